@@ -1,0 +1,30 @@
+"""Find duplicate questions on Apache Spark with WED, an edit distance over word vectors."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+__all__ = ["WedError", "WedScorer", "find_duplicates", "load_model", "register_sql", "score_pairs"]
+
+if TYPE_CHECKING:
+    from wed_spark.dedup.library import find_duplicates
+    from wed_spark.errors import WedError
+    from wed_spark.model.loading import load_model
+    from wed_spark.scoring.pairs import register_sql, score_pairs
+    from wed_spark.scoring.stage import WedScorer
+
+# Importing pyspark.ml takes seconds, so each name is loaded when it is first used.
+_HOMES = {
+    "WedError": "errors",
+    "WedScorer": "scoring.stage",
+    "find_duplicates": "dedup.library",
+    "load_model": "model.loading",
+    "register_sql": "scoring.pairs",
+    "score_pairs": "scoring.pairs",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

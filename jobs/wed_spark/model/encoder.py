@@ -1,0 +1,149 @@
+"""Arrow strings to token ids. Only a chunk between spaces that is new becomes a Python string."""
+
+from array import array
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from wed_core.arrays import Ints
+from wed_core.lexicon import Lexicon
+from wed_core.texts import Texts
+from wed_core.tokens import MAX_CHARACTERS, MAX_TOKENS, SPLIT_BY_TREEBANK, rejoin, split_tokens
+from wed_core.weights import Weights
+from wed_core.word_table import WordVectors
+
+STATUSES = ("ok", "empty", "too_long")
+OK, EMPTY, TOO_LONG = range(3)
+
+# These three bound a worker's memory, whatever the texts are.
+_VECTOR_BYTES = 160 * 2**20
+_TEXT_BYTES_AT_ONCE = 12 * 2**20
+_CHUNK_CACHE_BYTES = 64 * 2**20
+
+_OVERLONG_CHUNK = bytes(4 * (MAX_TOKENS + 1))  # makes its text too long, and adds no word
+
+
+def as_arrow(texts: Sequence[str | None] | pa.Array | pa.ChunkedArray) -> pa.Array:
+    """Return texts as one Arrow array. None, and pandas' NaN, become the empty text."""
+    if not isinstance(texts, pa.Array | pa.ChunkedArray):
+        texts = pa.array(texts, pa.large_string(), from_pandas=True)
+    if isinstance(texts, pa.ChunkedArray):
+        texts = texts.combine_chunks()
+    return texts.cast(pa.large_string()).fill_null("")
+
+
+class Encoder:
+    """Keeps a bounded cache of words, and starts afresh when it is full."""
+
+    def __init__(
+        self, vectors: WordVectors, weights: Weights, synonyms: Mapping[str, str], capacity: int = 0
+    ) -> None:
+        fitting = min(200_000, _VECTOR_BYTES // (4 * vectors.dimensions))
+        self.lexicon = Lexicon(vectors, weights, synonyms, capacity or max(fitting, 2 * MAX_TOKENS))
+        self._chunks: dict[bytes, bytes] = {}  # to its token ids, packed
+        self._cached_bytes = 0
+
+    def batches(
+        self, *columns: pa.Array, start: int = 0
+    ) -> Iterator[tuple[slice, list[Texts], Ints]]:
+        """Yield some rows at a time: each column's tokens, and each row's status.
+
+        The ids are those of `self.lexicon`, and hold only until the next rows are asked for.
+        """
+        rows = len(columns[0])
+        if not rows:
+            return
+        size = sum(pc.sum(pc.binary_length(column)).as_py() + 16 * rows for column in columns)
+        texts = (
+            self.encode(pa.concat_arrays(columns))
+            if size <= _TEXT_BYTES_AT_ONCE or rows == 1
+            else None
+        )
+        if texts is None and rows > 1:
+            step = -(-rows // max(2, size // _TEXT_BYTES_AT_ONCE + 1))
+            for at in range(0, rows, step):
+                yield from self.batches(*(c.slice(at, step) for c in columns), start=start + at)
+            return
+        if texts is None:  # one row with more words than the whole cache holds
+            texts = Texts.of([[0] * (MAX_TOKENS + 1)] * len(columns))
+        lengths = texts.lengths.reshape(len(columns), rows)
+        status = np.where(
+            lengths.max(axis=0) > MAX_TOKENS, TOO_LONG, EMPTY * (lengths.min(axis=0) == 0)
+        )
+        sides = [texts.take(slice(n * rows, (n + 1) * rows)) for n in range(len(columns))]
+        yield slice(start, start + rows), sides, status.astype(np.int8)
+
+    def encode(self, texts: pa.Array) -> Texts | None:
+        """Tokenise texts, or return None if their words do not fit the cache together."""
+        overlong = pc.greater(pc.utf8_length(texts), MAX_CHARACTERS)
+        if overlong.true_count:
+            texts = pc.if_else(overlong, "", texts)
+        chunks, first_chunk = _cut_after_spaces(_rejoined(texts))
+        encoded = chunks.dictionary_encode()
+        if len(encoded.dictionary) > 2 * self.lexicon.capacity:
+            return None
+        distinct = encoded.dictionary.to_pylist()
+        if self._cached_bytes > _CHUNK_CACHE_BYTES or not self._learn(distinct):
+            self._forget()
+            if not self._learn(distinct):
+                return None
+        packed = pa.array([self._chunks[chunk] for chunk in distinct], pa.large_binary())
+        ends, data = _offsets_and_bytes(packed.take(encoded.indices))
+        bounds = ends[first_chunk] // 4
+        lengths = np.diff(bounds)
+        lengths[overlong.to_numpy(zero_copy_only=False)] = MAX_TOKENS + 1
+        return Texts(data.view(np.int32), bounds[:-1], lengths)
+
+    def _learn(self, chunks: list[bytes]) -> bool:
+        new = [chunk for chunk in chunks if chunk not in self._chunks]
+        lists = [split_tokens(chunk.decode(errors="replace")) for chunk in new]
+        if not self.lexicon.add(
+            list(chain.from_iterable(t for t in lists if len(t) <= MAX_TOKENS))
+        ):
+            return False
+        id_of = self.lexicon.ids.__getitem__
+        for chunk, tokens in zip(new, lists, strict=True):
+            ids = (
+                array("i", map(id_of, tokens)).tobytes()
+                if len(tokens) <= MAX_TOKENS
+                else _OVERLONG_CHUNK
+            )
+            self._chunks[chunk] = ids
+            self._cached_bytes += 2 * len(chunk) + len(ids) + 120
+        return True
+
+    def _forget(self) -> None:
+        old = self.lexicon
+        self.lexicon = Lexicon(old.vectors, old.weighting, old.synonyms, old.capacity)
+        self._chunks, self._cached_bytes = {}, 0
+
+
+def _rejoined(texts: pa.Array) -> pa.Array:
+    split = pc.match_substring_regex(texts, SPLIT_BY_TREEBANK)
+    if not split.true_count:
+        return texts
+    some = texts.filter(split).cast(pa.large_binary()).to_pylist()
+    mended = pa.array([rejoin(text.decode(errors="replace")) for text in some], texts.type)
+    return pc.replace_with_mask(texts, split, mended)
+
+
+def _cut_after_spaces(texts: pa.Array) -> tuple[pa.Array, Ints]:
+    """Return the chunks, which share the texts' bytes, and the number of each text's first."""
+    bounds, data = _offsets_and_bytes(texts)
+    starts = np.empty(len(data) + 1, bool)
+    np.equal(data, ord(" "), out=starts[1:])
+    starts[bounds] = True
+    offsets = np.flatnonzero(starts).astype(np.int64, copy=False)
+    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(data)]
+    return pa.Array.from_buffers(
+        pa.large_binary(), len(offsets) - 1, buffers
+    ), offsets.searchsorted(bounds)
+
+
+def _offsets_and_bytes(values: pa.Array) -> tuple[Ints, Ints]:
+    _, offsets, data = values.buffers()
+    bounds = np.frombuffer(offsets, np.int64, len(values) + 1, 8 * values.offset)
+    return bounds - bounds[0], np.frombuffer(data or b"", np.uint8)[bounds[0] : bounds[-1]]

@@ -1,0 +1,64 @@
+"""Open word vectors by any name that a user may give."""
+
+import codecs
+from pathlib import Path
+
+from wed_spark.errors import WedError
+from wed_spark.storage.fetching import local_copy
+from wed_spark.vectors.pieces import default_table, hub_table, model_table
+from wed_spark.vectors.stored import open_converted
+from wed_spark.vectors.table import VectorTable
+
+
+def is_path(source: str) -> bool:
+    """Tell whether vectors are named by where they are."""
+    return source != "default" and not source.startswith("hf:")
+
+
+def open_vectors(
+    source: str, *, encoding: str = "utf-8", allow_pickle: bool = False
+) -> VectorTable:
+    """Open `default`, `hf:NAME`, or a file or folder at any Hadoop URI."""
+    if source == "default":
+        return default_table()
+    path = local_copy(source) if is_path(source) else None
+    if path and not path.exists():
+        raise WedError(
+            f"The vectors {source} do not exist. Give a file, a folder, hf:NAME or default."
+        )
+    try:
+        if path is None:
+            return hub_table(source.removeprefix("hf:"))
+        if path.is_dir():
+            return _folder_table(path)
+        from wed_spark.vectors.files import file_table  # imports gensim, which takes a second
+
+        return file_table(path, codecs.lookup(encoding).name, allow_pickle)
+    except WedError as error:
+        raise WedError(f"Cannot use the vectors {source}: {error}.") from error
+    except UnicodeError as error:
+        raise WedError(
+            f"The vectors {source} are not {encoding} text. Name their encoding with --encoding; "
+            "for a model, run `wed vectors convert --encoding NAME` and use its output."
+        ) from error
+    except Exception as error:  # each format's library fails in its own way on a damaged file
+        raise WedError(
+            f"Cannot read the vectors {source}, which may be truncated or damaged "
+            f"({type(error).__name__}: {error}). Check the file and any --encoding, or fetch it again."
+        ) from error
+
+
+def _folder_table(folder: Path) -> VectorTable:
+    if (folder / "summary.json").exists() and (folder / "vectors").is_dir():
+        return open_converted(folder)
+    if (folder / "tokenizer.json").exists() and (folder / "model.safetensors").exists():
+        return model_table(folder / "tokenizer.json", folder / "model.safetensors")
+    for pattern in ("key2row", "vocab/key2row", "*/vocab/key2row", "*/*/vocab/key2row"):
+        if len(found := list(folder.glob(pattern))) == 1:
+            from wed_spark.vectors.spacy import spacy_table
+
+            return spacy_table(found[0].parent)
+    raise WedError(
+        "the folder holds no finished output of `wed vectors`, no single spaCy model, and no "
+        "tokenizer.json with model.safetensors"
+    )

@@ -1,0 +1,1 @@
+"""Word embedding based edit distance in NumPy. Internal: programs import from `wed_spark`."""

@@ -1,0 +1,1 @@
+"""Differences that people see at once and similarity scores miss: number, negation, direction."""

@@ -1,0 +1,104 @@
+"""A number conflict: each text names a number that the other lacks, however it is spelled."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+
+from wed_core.conflicts.word_classes import (
+    CARDINALS,
+    NUMBERED_THINGS,
+    ORDINALS,
+    ROMAN,
+    SCALES,
+    is_thing,
+)
+
+_DIGITS = re.compile(r"(\d+(?:[.,]\d+)*)(k$|m$|bn$)?")
+_SUFFIXES = {"k": 10**3, "m": 10**6, "bn": 10**9}
+_NAMES = ROMAN | ORDINALS | CARDINALS
+_OFTEN_NO_NUMBER = frozenset({"one", "first", "second", "i", "v", "x"})
+_MAX_DIGITS = 100
+
+
+@dataclass(frozen=True)
+class _Number:
+    readings: frozenset[Fraction | str]  # "5m" is five million, or five metres
+    neighbours: frozenset[tuple[str, str]]
+    doubtful: bool
+
+
+def number_conflict(a: Sequence[str], b: Sequence[str]) -> bool:
+    """Tell whether the texts disagree on a number."""
+    in_a, in_b = list(_numbers(a)), list(_numbers(b))
+    only_a, only_b = _missing(in_a, in_b), _missing(in_b, in_a)
+    # The "one" of "how can one" counts only where the other text has a number in its place.
+    return any(
+        not (x.doubtful or y.doubtful) or x.neighbours & y.neighbours
+        for x in only_a
+        for y in only_b
+    )
+
+
+def _missing(numbers: list[_Number], others: list[_Number]) -> list[_Number]:
+    present = {reading for other in others for reading in other.readings}
+    return [number for number in numbers if present.isdisjoint(number.readings)]
+
+
+def _numbers(tokens: Sequence[str]) -> Iterator[_Number]:
+    start = 0
+    while start < len(tokens):
+        word, stop = tokens[start], start + 1
+        readings: list[set[Fraction | str]] = []
+        if word == "i" and not (start and tokens[start - 1] in NUMBERED_THINGS):
+            pass
+        elif word in _NAMES or word in SCALES:
+            value, stop = _read_on(tokens, start, Fraction(0))
+            readings = [{value}]
+        elif not word.isalpha():
+            for digits, suffix in _DIGITS.findall(word):
+                written = _value(digits)
+                if isinstance(written, str):
+                    readings.append({written})
+                elif suffix:
+                    readings.append({written, written * _SUFFIXES[suffix]})
+                elif digits == word:
+                    value, stop = _read_on(tokens, start + 1, written)
+                    readings.append({value})
+                else:
+                    readings.append({written})
+        if readings:
+            beside = [("before", t) for t in tokens[max(start - 1, 0) : start]]
+            beside += [("after", t) for t in tokens[stop : stop + 1]]
+            neighbours = frozenset(x for x in beside if is_thing(x[1]))
+            doubtful = word in _OFTEN_NO_NUMBER and stop == start + 1
+            yield from (_Number(frozenset(r), neighbours, doubtful) for r in readings)
+        start = stop
+
+
+def _value(digits: str) -> Fraction | str:
+    """Return a number, or the text itself for a version such as 3.5.1."""
+    bare = digits.replace(",", "")
+    return bare if bare.count(".") > 1 or len(bare) > _MAX_DIGITS else Fraction(bare)
+
+
+def _read_on(tokens: Sequence[str], start: int, group: Fraction) -> tuple[Fraction, int]:
+    """Read words such as `two hundred and five` on from `group`; return the value and its end."""
+    total, at = Fraction(0), start
+    room = 0 if at and not tokens[at - 1].isalpha() and group else 100  # what may still be added
+    while at < len(tokens):
+        word = tokens[at]
+        link = word == "-" or (word == "and" and tokens[at - 1] in SCALES)
+        if link and at + 1 < len(tokens) and 0 < _NAMES.get(tokens[at + 1], 0) < room:
+            pass
+        elif word in SCALES or (word == "k" and group):
+            group, room = (group or Fraction(1)) * SCALES.get(word, 1000), 100
+            if SCALES.get(word, 1000) >= 1000:
+                total, group = total + group, Fraction(0)
+        elif word in _NAMES and _NAMES[word] < room and (word not in ROMAN or at == start):
+            group += _NAMES[word]
+            room = 10 if word in CARDINALS and CARDINALS[word] >= 20 else 0
+        else:
+            break
+        at += 1
+    return total + group, at

@@ -1,0 +1,151 @@
+"""WED for a block of pairs at once: cosines, similarities, edit costs, then the recurrence."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from wed_core.arrays import Bools, Floats
+from wed_core.blocks import Block
+from wed_core.lexicon import Lexicon
+from wed_core.measure import EXACT_MATCH_BIAS, Measure
+from wed_core.scratch import Scratch
+
+_GATHER_FLOATS = 96 * 1024  # the vectors multiplied at a time stay in a core's own cache
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """What is known of a block before any parameter is: tuning computes it once."""
+
+    block: Block
+    cosines: Floats  # (len_a, len_b, batch)
+    same: Bools  # (len_a, len_b, batch)
+    directed_a: Floats  # (len_a, batch)
+    directed_b: Floats  # (len_b, batch)
+
+
+def gather(block: Block, lexicon: Lexicon, scratch: Scratch) -> Iterator[tuple[slice, Floats]]:
+    """Yield the unit vectors of a few pairs at a time: (pairs, len_a + len_b, dimensions)."""
+    ids = np.concatenate([block.a, block.b]).T.astype(np.intp, order="C")
+    dimensions = lexicon.units.shape[1]
+    step = max(1, _GATHER_FLOATS // (ids.shape[1] * dimensions))
+    buffer = scratch("vectors", step, ids.shape[1], dimensions)
+    for start in range(0, len(ids), step):
+        some = ids[start : start + step]
+        yield slice(start, start + step), lexicon.units.take(some, 0, buffer[: len(some)], "clip")
+
+
+def compare(
+    block: Block,
+    lexicon: Lexicon,
+    scratch: Scratch,
+    visit: Callable[[slice, Floats], None] | None = None,
+) -> Comparison:
+    """Compare every token of `a` with every token of `b`. `visit` sees the vectors while in cache."""
+    (len_a, batch), len_b = block.a.shape, len(block.b)
+    products = scratch("products", batch, len_a, len_b)
+    for pairs, units in gather(block, lexicon, scratch):
+        np.matmul(units[:, :len_a], units[:, len_a:].transpose(0, 2, 1), out=products[pairs])
+        if visit:
+            visit(pairs, units)
+    cosines = scratch("cosines", len_a, len_b, batch)
+    np.copyto(cosines, products.transpose(1, 2, 0))
+    same = block.a[:, None] == block.b
+    return Comparison(
+        block, cosines, same, lexicon.directed.take(block.a), lexicon.directed.take(block.b)
+    )
+
+
+def wed(
+    comparison: Comparison, weights: Floats | None, measure: Measure, scratch: Scratch
+) -> tuple[Floats, Floats]:
+    """Return each pair's distance and score. `weights` is indexed by token id; None is all 1."""
+    block = comparison.block
+    weight_a, weight_b = (
+        (ids > 0).astype(np.float32) if weights is None else weights.take(ids)
+        for ids in (block.a, block.b)
+    )
+    sim = similarities(comparison, measure, scratch)
+    table = recurrence(*edit_costs(sim, weight_a, weight_b, measure, scratch))
+    # Padding lies below and to the right of a pair's last cell, so it never reaches it.
+    distance = table[block.length_a, block.length_b, np.arange(len(block.rows))].astype(np.float64)
+    total = weight_a.sum(axis=0, dtype=np.float64) + weight_b.sum(axis=0, dtype=np.float64)
+    return distance, measure.score(distance, total)
+
+
+def similarities(comparison: Comparison, measure: Measure, scratch: Scratch) -> Floats:
+    """Return sim: (len_a, len_b, batch)."""
+    sim = scratch("products", *comparison.cosines.shape)
+    if measure.b == EXACT_MATCH_BIAS and measure.w == 0:
+        np.copyto(sim, comparison.same)
+        return sim
+    np.multiply(comparison.cosines, np.float32(-measure.w), out=sim)
+    sim -= np.float32(measure.b)
+    with np.errstate(over="ignore", under="ignore"):
+        np.exp(sim, out=sim)
+        sim += 1
+        np.divide(comparison.directed_a[:, None], sim, out=sim)
+    sim *= comparison.directed_b
+    np.maximum(sim, comparison.same, out=sim)
+    return sim
+
+
+def edit_costs(
+    sim: Floats, weight_a: Floats, weight_b: Floats, measure: Measure, scratch: Scratch
+) -> tuple[Floats, Floats, Floats]:
+    """Return the three costs of entering each cell: (len_a + 1, len_b + 1, batch). Spoils `sim`."""
+    len_a, len_b, batch = sim.shape
+    insert, delete, substitute = (
+        scratch(name, len_a + 1, len_b + 1, batch) for name in ("insert", "delete", "substitute")
+    )
+    unlike = np.subtract(1, sim, out=sim)
+    np.add(weight_a[:, None], weight_b, out=substitute[1:, 1:])
+    substitute[1:, 1:] *= unlike
+
+    alone = np.float32(1 - measure.mu)
+    if measure.lam == 0:
+        insert[:, 1:] = alone * weight_b
+        delete[1:] = (alone * weight_a)[:, None]
+        return insert, delete, substitute
+    # 1 - λ·sim - μ falls as sim rises, so the greatest similarity is the least of these.
+    unlike *= np.float32(measure.lam)
+    unlike += np.float32(1 - measure.mu - measure.lam)
+    _least_but_one(unlike, alone, weight_b, insert[:, 1:])
+    _least_but_one(unlike.swapaxes(0, 1), alone, weight_a, delete[1:].swapaxes(0, 1))
+    return insert, delete, substitute
+
+
+def _least_but_one(values: Floats, ceiling: np.float32, weight: Floats, out: Floats) -> None:
+    """Set out[i] to weight times the least of `values` but for its row i, counted from 1."""
+    rows, results = list(values), list(out)
+    results[1].fill(ceiling)
+    for i in range(1, len(rows)):  # the least of the rows before
+        np.minimum(results[i], rows[i - 1], out=results[i + 1])
+    after = results[0]  # the least of the rows after; in the end, of all
+    after[...] = rows[-1]
+    for i in range(len(rows) - 1, 0, -1):
+        np.minimum(results[i], after, out=results[i])
+        np.minimum(after, rows[i - 1], out=after)
+    out *= weight
+
+
+def recurrence(insert: Floats, delete: Floats, substitute: Floats) -> Floats:
+    """Turn `substitute` into the table c. The cells of an anti-diagonal are computed together."""
+    height, width, batch = substitute.shape
+    table = substitute
+    table[0, 0] = 0
+    np.cumsum(insert[0, 1:], axis=0, out=table[0, 1:])
+    np.cumsum(delete[1:, 0], axis=0, out=table[1:, 0])
+    c, ins, dele = (cells.reshape(-1, batch) for cells in (table, insert, delete))
+    step = width - 1  # from a cell to the next on its anti-diagonal
+    for diagonal in range(2, height + width - 1):
+        first = diagonal + max(1, diagonal - step) * step
+        stop = diagonal + min(height - 1, diagonal - 1) * step + 1
+        here, by_insert, by_delete = c[first:stop:step], ins[first:stop:step], dele[first:stop:step]
+        here += c[first - width - 1 : stop - width - 1 : step]
+        by_insert += c[first - 1 : stop - 1 : step]
+        by_delete += c[first - width : stop - width : step]
+        np.minimum(by_insert, by_delete, out=by_insert)
+        np.minimum(here, by_insert, out=here)
+    return table

@@ -1,0 +1,68 @@
+"""Token ids, and what the kernel needs to know about each, worked out once a word."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from wed_core.arrays import Floats
+from wed_core.conflicts.word_classes import classify
+from wed_core.tokens import has_digit
+from wed_core.weights import Weights
+from wed_core.word_table import WordVectors, row_norms
+
+PADDING = 0
+_WORDS_AT_ONCE = 8_192
+
+
+class Lexicon:
+    """Arrays indexed by token id. Id 0 pads short texts: it has no vector and weighs nothing."""
+
+    def __init__(
+        self, vectors: WordVectors, weights: Weights, synonyms: Mapping[str, str], capacity: int
+    ) -> None:
+        self.vectors, self.weighting, self.synonyms = vectors, weights, synonyms
+        self.capacity = capacity
+        self.words = [""]
+        self.ids: dict[str, int] = {}
+        # Pages of np.zeros take memory only once they are written to.
+        self.units = np.zeros((capacity + 1, vectors.dimensions), np.float32)
+        self.norms = np.zeros(capacity + 1, np.float32)  # over the median; 0 without a vector
+        self.weights = np.zeros(capacity + 1, np.float32)
+        self.directed = np.zeros(capacity + 1, np.float32)  # 1 where the cosine counts
+        self.classes = np.zeros(capacity + 1, np.uint8)
+        self.forms = np.zeros(capacity + 1, np.uint32)
+        self.opposites = np.ones(capacity + 1, np.uint32)
+
+    def add(self, tokens: Sequence[str]) -> bool:
+        """Give every token an id. Return False, and change nothing, if they would not fit."""
+        unseen = [token for token in dict.fromkeys(tokens) if token not in self.ids]
+        heads = [self.synonyms.get(token, token) for token in unseen]
+        new = [word for word in dict.fromkeys(heads) if word not in self.ids]
+        if len(self.words) - 1 + len(new) > self.capacity:
+            return False
+        for start in range(0, len(new), _WORDS_AT_ONCE):
+            self._append(new[start : start + _WORDS_AT_ONCE])
+        self.ids.update((token, self.ids[head]) for token, head in zip(unseen, heads, strict=True))
+        return True
+
+    def reweighted(self, weights: Weights) -> Floats:
+        """Return every id's weight under another weighting."""
+        values = weights.of(self.words, self.norms[: len(self.words)])
+        values[PADDING] = 0
+        return values
+
+    def _append(self, words: Sequence[str]) -> None:
+        at = slice(len(self.words), len(self.words) + len(words))
+        rows = self.vectors.lookup(words)
+        norms = row_norms(rows)
+        known = norms > 0
+        rows[~known] = 0
+        np.divide(rows, np.where(known, norms, 1).astype(np.float32)[:, None], out=self.units[at])
+        self.norms[at] = norms / self.vectors.median_norm
+        self.weights[at] = self.weighting.of(words, self.norms[at])
+        self.directed[at] = known & ~np.array([has_digit(word) for word in words])
+        self.classes[at], self.forms[at], self.opposites[at] = np.array(
+            [classify(word) for word in words], np.uint32
+        ).T
+        self.ids.update(zip(words, range(at.start, at.stop), strict=True))
+        self.words.extend(words)
