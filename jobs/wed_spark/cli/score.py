@@ -1,0 +1,61 @@
+"""`wed score`."""
+
+from typing import Annotated, Any
+
+import typer
+
+from wed_spark.cli import options as flag
+from wed_spark.cli.running import running
+from wed_spark.cli.terminal import print_table, printable
+from wed_spark.tables.options import Source
+
+
+def score(
+    output: flag.Output,
+    inputs: flag.Inputs = None,
+    model: flag.Model = "default",
+    threshold: flag.Threshold = None,
+    conflicts: flag.Conflicts = None,
+    overwrite: flag.Overwrite = False,
+    min_accuracy: Annotated[
+        float | None,
+        typer.Option(min=0, max=1, help="Fail, and publish nothing, below this accuracy."),
+    ] = None,
+    master: flag.Master = None,
+    table: flag.Table = None,
+    left: flag.Left = None,
+    right: flag.Right = None,
+    label: flag.Label = None,
+    no_header: flag.NoHeader = False,
+    format: flag.Format = None,
+    separator: flag.Separator = None,
+    quote: flag.Quote = None,
+    encoding: flag.Encoding = "utf-8",
+    max_rejected: flag.MaxRejected = 0.01,
+) -> None:
+    """Score pairs of texts, and write the scores, a summary and a report."""
+    with running("score", master, output) as run:
+        from wed_spark.model.loading import load_model
+        from wed_spark.scoring.job import ScoreJob
+        from wed_spark.tables.columns import PairColumns
+
+        source = Source.checked(
+            inputs, table, format, no_header, separator, quote, encoding, max_rejected
+        )
+        loaded = load_model(model).overruled(threshold, conflicts)
+        job = ScoreJob(
+            source, output, loaded, PairColumns(left, right, label), overwrite, min_accuracy
+        )
+        job.run(run.spark, run.finishing(lambda summary: _show(summary, output)))
+
+
+def _show(summary: dict[str, Any], output: str) -> None:
+    rows = [
+        (f"rows {name}", summary["rows"][name])
+        for name in ("read", "scored", "unscored", "rejected")
+    ]
+    rows += [("duplicates", summary["duplicates"]), ("threshold", summary["threshold"])]
+    print_table(
+        [*rows, *summary.get("metrics", {}).items(), ("pairs/s", summary["pairs_per_second"])]
+    )
+    print(f"Wrote scores/, summary.json and report.html to {printable(output)}")

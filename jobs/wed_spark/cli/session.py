@@ -1,0 +1,124 @@
+"""The Spark session of a command. Under spark-submit, the user's master and properties stand."""
+
+import logging
+import os
+import shutil
+import sys
+import tempfile
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from wed_spark.errors import WedError, root_cause
+
+if TYPE_CHECKING:
+    from pyspark.sql import SparkSession
+
+# Each applies only where the user has not set it.
+_DEFAULTS = {
+    "spark.ui.showConsoleProgress": "false",
+    "spark.sql.legacy.parquet.nanosAsLong": "true",  # or Spark refuses pandas' timestamps
+    "spark.sql.parquet.outputTimestampType": "TIMESTAMP_MICROS",
+    "spark.sql.parquet.datetimeRebaseModeInWrite": "CORRECTED",  # or Spark 3 refuses old dates
+    "spark.sql.sources.partitionColumnTypeInference.enabled": "false",  # site=007 stays 007
+    "spark.executorEnv.PYTHONWARNINGS": "ignore::FutureWarning",
+}
+
+
+def submitted() -> bool:
+    """Tell whether spark-submit started this process, and so the JVM is there already."""
+    return "PYSPARK_GATEWAY_PORT" in os.environ
+
+
+def start_spark(name: str, master: str | None) -> tuple["SparkSession", bool]:
+    """Start a session or join the active one, and say whether it was started here."""
+    warnings.filterwarnings("ignore", category=FutureWarning, module="pyspark")
+    if "SPARK_REMOTE" in os.environ or (master or "").startswith("sc://"):
+        raise WedError(
+            "The jobs need Hadoop's file system API, which Spark Connect lacks. Use spark-submit, "
+            "unset SPARK_REMOTE, or call score_pairs or find_duplicates from Python."
+        )
+    if not submitted():
+        _require_java()
+    import pyspark
+    from pyspark import SparkConf, SparkContext
+    from pyspark.sql import SparkSession
+
+    if not os.environ.get("WED_DEBUG"):  # pyspark would print each Java stack trace as JSON
+        for logger in ("DataFrameQueryContextLogger", "SQLQueryContextLogger"):
+            logging.getLogger(logger).disabled = True
+    if active := SparkSession.getActiveSession():
+        return active, False
+    if submitted():
+        SparkContext._ensure_initialized()  # only then does a SparkConf hold the user's properties
+        conf = SparkConf()
+        if master and master != conf.get("spark.master"):
+            raise WedError(
+                "Under spark-submit, give --master to spark-submit, before the name of the script."
+            )
+    else:
+        os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
+        os.environ.setdefault("SPARK_HOME", str(Path(pyspark.__file__).parent))
+        conf = SparkConf().setAll(list(_standalone_settings(name, master or "local[*]").items()))
+    for key, value in _DEFAULTS.items():
+        conf.setIfMissing(key, value)
+    with _startup_noise_hidden():
+        return SparkSession.builder.config(conf=conf).getOrCreate(), True
+
+
+def _standalone_settings(name: str, master: str) -> dict[str, str]:
+    settings = {
+        "spark.app.name": f"wed {name}",
+        "spark.master": master,
+        "spark.ui.enabled": "false",
+    }
+    if not os.environ.get("WED_DEBUG"):
+        log_settings = Path(__file__).with_name("log4j2.properties").as_uri()
+        settings["spark.driver.defaultJavaOptions"] = f"-Dlog4j2.configurationFile={log_settings}"
+    if master.startswith("local"):
+        settings |= {
+            "spark.driver.memory": "2g",
+            "spark.driver.host": "127.0.0.1",
+            "spark.sql.shuffle.partitions": str(4 * (os.cpu_count() or 1)),
+        }
+    return settings
+
+
+def _require_java() -> None:
+    home = os.environ.get("JAVA_HOME")
+    if not shutil.which(str(Path(home, "bin", "java")) if home else "java"):
+        where = (
+            f"JAVA_HOME is {home}, which has no bin/java" if home else "there is no `java` on PATH"
+        )
+        raise WedError(
+            f"Spark needs Java, and {where}. Install Java 17, and set JAVA_HOME or PATH to it."
+        )
+
+
+@contextmanager
+def _startup_noise_hidden() -> Iterator[None]:
+    """The JVM inherits standard error. Give it a file, which is read only if it fails to start."""
+    if submitted() or os.environ.get("WED_DEBUG"):
+        yield
+        return
+    with tempfile.TemporaryFile() as noise:
+        own = os.dup(2)
+        os.dup2(noise.fileno(), 2)
+        try:
+            yield
+        except Exception as error:
+            noise.seek(0)
+            said = [
+                line
+                for line in noise.read().decode(errors="replace").splitlines()
+                if "Error" in line or "Exception" in line
+            ]
+            raise WedError(
+                f"Spark did not start: {said[-1][:400] if said else root_cause(error)}. Check --master "
+                "and that Java is 17 or later; WED_DEBUG=1 shows Spark's log."
+            ) from error
+        finally:
+            os.dup2(own, 2)
+            os.close(own)

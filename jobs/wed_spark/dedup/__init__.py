@@ -1,0 +1,1 @@
+"""A corpus of questions to groups of duplicates."""

@@ -1,0 +1,1 @@
+"""The scorer inside Spark, and the score job."""

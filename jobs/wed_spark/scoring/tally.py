@@ -1,0 +1,82 @@
+"""The written scores, counted by Spark into a table whose size does not grow with the rows."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pyspark.sql import Column, DataFrame
+from pyspark.sql import functions as F
+
+from wed_core.conflicts.screen import KINDS
+from wed_core.metrics import Confusion, roc_auc
+
+BINS = 10_000  # scores within 1/10,000 count as tied in the ROC AUC
+
+
+@dataclass(frozen=True)
+class Tally:
+    """`cells` has a row for each status, conflict, verdict, label and bin of scores, with `rows`."""
+
+    cells: pd.DataFrame
+
+    @classmethod
+    def of(cls, scores: DataFrame, label: Column) -> "Tally":
+        """Count in one pass."""
+        groups = {
+            "status": F.col("wed_status"),
+            "conflict": F.coalesce("wed_conflict", F.lit("")),
+            "duplicate": F.coalesce("wed_duplicate", F.lit(False)),
+            "label": F.coalesce(label.cast("int"), F.lit(-1)),
+            "bin": F.coalesce(F.floor(F.col("wed_score") * BINS), F.lit(-1)),
+        }
+        counted = scores.groupBy(*(cell.alias(name) for name, cell in groups.items())).count()
+        cells = pd.DataFrame(counted.collect(), columns=[*groups, "rows"])
+        return cls(cells.astype({"duplicate": bool, "label": int, "bin": int, "rows": int}))
+
+    @property
+    def scored(self) -> pd.DataFrame:
+        """The cells of the rows that have a score."""
+        return self.cells[self.cells.status == "ok"]
+
+    @property
+    def labelled(self) -> pd.DataFrame:
+        """The cells of the rows that have a score and a label."""
+        return self.scored[self.scored.label >= 0]
+
+    def confusion(self) -> Confusion:
+        """Count verdicts against labels."""
+        cells = self.labelled
+        return Confusion.of(
+            cells.duplicate.to_numpy(), cells.label.to_numpy() == 1, cells.rows.to_numpy()
+        )
+
+    def summary(self, rejected: int) -> dict[str, Any]:
+        """Return the counts and, with labels, the metrics."""
+        cells, labelled = self.cells, self.labelled
+
+        def count(chosen: Any) -> int:
+            return int(cells.rows[chosen].sum())
+
+        summary: dict[str, Any] = {
+            "rows": {
+                "read": int(cells.rows.sum()) + rejected,
+                "scored": count(cells.status == "ok"),
+                "unscored": count(cells.status != "ok"),
+                "rejected": rejected,
+                "empty": count(cells.status == "empty"),
+                "too_long": count(cells.status == "too_long"),
+                "labelled": int(labelled.rows.sum()),
+            },
+            "duplicates": count(cells.duplicate),
+            "conflicts": {kind: count(cells.conflict == kind) for kind in KINDS},
+        }
+        if len(labelled):
+            auc = roc_auc(
+                labelled.bin.to_numpy(np.float64),
+                labelled.label.to_numpy() == 1,
+                labelled.rows.to_numpy(),
+            )
+            summary["metrics"] = self.confusion().metrics() | {"roc_auc": auc}
+            summary["confusion"] = vars(self.confusion())
+        return summary

@@ -1,0 +1,1 @@
+"""Files on any Hadoop file system, and the one way to publish a result."""

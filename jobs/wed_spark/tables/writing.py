@@ -1,0 +1,36 @@
+"""DataFrames to Parquet."""
+
+from itertools import count
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+from pyspark.sql import DataFrame
+
+from wed_spark.storage.location import Location
+from wed_spark.tables.reading import Keep
+
+_REJECTED = pa.schema(
+    [("file", pa.string()), ("line", pa.int64()), ("raw", pa.string()), ("reason", pa.string())]
+)
+
+
+def write_parquet(frame: DataFrame, folder: Location) -> DataFrame:
+    """Write a DataFrame, and return what was written."""
+    frame.write.parquet(folder.uri)
+    return frame.sparkSession.read.schema(frame.schema).parquet(folder.literal)
+
+
+def keeper(scratch: Location) -> Keep:
+    """Keep intermediate results as files, which outlive a lost executor and cut the lineage."""
+    numbers = count()
+    return lambda frame: write_parquet(frame, scratch / str(next(numbers)))
+
+
+def write_rejected(rejected: DataFrame | None, folder: Location) -> None:
+    """Write the rejected rows. With none, the folder still opens as an empty table."""
+    if rejected is not None:
+        write_parquet(rejected, folder)
+        return
+    sink = pa.BufferOutputStream()
+    pq.write_table(_REJECTED.empty_table(), sink)
+    (folder / "part-00000.parquet").write(sink.getvalue().to_pybytes())

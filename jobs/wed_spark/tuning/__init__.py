@@ -1,0 +1,1 @@
+"""Fitting models to labelled pairs, and comparing them with the baselines."""

@@ -1,0 +1,72 @@
+"""Fit gradient-boosted trees with scikit-learn, and take them out as plain lists."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.ensemble import HistGradientBoostingClassifier
+
+from wed_core.arrays import Bools, Floats
+from wed_core.blocks import blocks
+from wed_core.features import FEATURE_NAMES, describe
+from wed_core.measure import Measure
+from wed_core.scratch import Scratch
+from wed_core.trees import Forest, Tree
+from wed_core.weights import Weights
+from wed_spark.tuning.examples import Examples
+
+_FOLDS = 5
+
+
+def boost(
+    examples: Examples, measure: Measure, weights: Weights, seed: int
+) -> tuple[Forest, Floats]:
+    """Return trees fitted on all pairs, and each pair's score by trees that did not see it."""
+    features = np.zeros((len(FEATURE_NAMES), len(examples)), np.float32)
+    identical = np.zeros(len(examples), bool)
+    by_id, scratch = examples.lexicon.reweighted(weights), Scratch()
+    for block in blocks(examples.left, examples.right):
+        description = describe(block, examples.lexicon, by_id, measure, scratch)
+        features[:, block.rows], identical[block.rows] = description.features, description.identical
+    unseen = np.zeros(len(examples))
+    folds = (examples.ranks(seed + 2) * _FOLDS).astype(int)
+    for fold in np.unique(folds):
+        out = folds == fold
+        unseen[out] = _fit(features[:, ~out], examples.labels[~out], seed).predict(features[:, out])
+    return _fit(features, examples.labels, seed), np.where(identical, 1.0, unseen)
+
+
+def _fit(features: Floats, labels: Bools, seed: int) -> Forest:
+    if labels.all() or not labels.any():
+        return Forest(0.0, ())
+    large = len(labels) > 20_000
+    classifier = HistGradientBoostingClassifier(
+        max_iter=240 if large else 200,
+        learning_rate=0.08 if large else 0.05 if len(labels) > 2_000 else 0.025,
+        max_leaf_nodes=24 if large else 16,
+        min_samples_leaf=min(20, max(2, len(labels) // 20)),
+        max_features=0.3,
+        l2_regularization=5,
+        early_stopping=False,
+        random_state=seed,
+    )
+    return export(classifier.fit(features.T, labels))
+
+
+def export(classifier: Any) -> Forest:
+    """Copy the trees out. scikit-learn has no public way; a test holds this to its predictions."""
+    trees = tuple(_tree(predictor.nodes, 0) for (predictor,) in classifier._predictors)
+    return Forest(round(float(classifier._baseline_prediction.item()), 6), trees)
+
+
+def _tree(nodes: Any, at: int) -> Tree:
+    node = nodes[at]
+    if node["is_leaf"]:
+        return round(float(node["value"]), 6)
+    # Features lie on a grid of 1/1024; the split goes half-way between two of its points.
+    threshold = (np.floor(float(node["num_threshold"]) * 1024) + 0.5) / 1024
+    return [
+        int(node["feature_idx"]),
+        round(float(threshold), 5),
+        _tree(nodes, node["left"]),
+        _tree(nodes, node["right"]),
+    ]

@@ -1,0 +1,183 @@
+"""The tune and compare jobs. Spark reads and samples; the fitting runs on the driver."""
+
+import logging
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from pyspark.sql import SparkSession
+
+from wed_spark.errors import WedError
+from wed_spark.model.loading import Model
+from wed_spark.model.spec import ModelSpec, synonym_heads
+from wed_spark.report.compare import compare_report
+from wed_spark.scoring.probe import probe_executors
+from wed_spark.storage.fetching import is_uri, on_local_disk
+from wed_spark.storage.location import Location
+from wed_spark.storage.provenance import Stopwatch
+from wed_spark.storage.publishing import Done, Run, command_key, publishing, refuse_overlap
+from wed_spark.tables.columns import PairColumns
+from wed_spark.tables.options import Source
+from wed_spark.tables.pairs import labelled_sample, open_pairs
+from wed_spark.tables.reading import Input
+from wed_spark.tuning.examples import Examples
+from wed_spark.tuning.fitting import Recipe, tune
+from wed_spark.tuning.methods import measured, run_methods
+from wed_spark.vectors.sources import is_path, open_vectors
+from wed_spark.vectors.table import VectorTable
+
+MAX_PAIRS = 100_000
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class TuneJob:
+    """The settings of `wed tune`."""
+
+    source: Source
+    output: str
+    vectors: str = "default"
+    recipe: Recipe = Recipe()
+    columns: PairColumns = PairColumns()
+    overwrite: bool = False
+    max_pairs: int = MAX_PAIRS
+
+    def run(self, spark: SparkSession, tick: Callable[[], None] = lambda: None) -> ModelSpec:
+        """Tune, write the model, and return it."""
+        local = on_local_disk(self.output)
+        output = Location.of_file(self.output, spark)
+        self._refuse_harm(output)
+        table = open_vectors(self.vectors)
+        probe_executors(spark)
+        found = open_pairs(spark, self.source, self.columns)
+        refuse_overlap(output, found.roots)
+        output.parent.make_folder()
+        heads = synonym_heads(self.recipe.synonyms)
+        examples, counts = _examples(
+            found, self.columns, table, self.max_pairs, self.recipe.seed, heads
+        )
+        examples.require_enough(found.name)
+        log.info("Tuning on %s pairs", f"{len(examples):,}")
+        spec = tune(examples, table, self._vectors_from(local), self.recipe, tick)
+        spec = replace(spec, tuning={**spec.tuning, **counts})
+        self._refuse_harm(output)
+        output.write_whole(spec.to_text())
+        return spec
+
+    def _vectors_from(self, model: Path | None) -> str:
+        """Vectors inside the model's folder get a relative path, so that the two can move together."""
+        if not is_path(self.vectors) or is_uri(self.vectors):
+            return self.vectors
+        path = Path(self.vectors).expanduser().resolve()
+        if model and path.is_relative_to(model.resolve().parent):
+            return f"./{path.relative_to(model.resolve().parent)}"
+        return str(path)
+
+    def _refuse_harm(self, output: Location) -> None:
+        if not output.exists():
+            return
+        if not self.overwrite:
+            raise WedError(
+                f"The output {output} already exists. Pass --overwrite to replace it, or choose another name."
+            )
+        old = None if output.entry().is_folder else output.read_json()
+        if not isinstance(old, dict) or not {"format", "w", "b"} <= old.keys():
+            raise WedError(
+                f"{output} is no model file, and --overwrite replaces nothing else. Choose another name."
+            )
+
+
+@dataclass(frozen=True)
+class CompareJob:
+    """The settings of `wed compare`."""
+
+    tune_on: Source
+    source: Source
+    output: str
+    vectors: str = "default"
+    columns: PairColumns = PairColumns()
+    overwrite: bool = False
+    max_pairs: int = MAX_PAIRS
+    seed: int = 0
+
+    def run(self, spark: SparkSession, done: Done = lambda summary: None) -> dict[str, Any]:
+        """Run the job, and return its summary."""
+        output, table = Location.of(self.output, spark), open_vectors(self.vectors)
+        probe_executors(spark)
+        inputs = [open_pairs(spark, source, self.columns) for source in (self.tune_on, self.source)]
+        refuse_overlap(output, [root for found in inputs for root in found.roots])
+        command = command_key(
+            asdict(self) | {"overwrite": None},
+            [found.version for found in inputs],
+            table.header.fingerprint,
+        )
+        with publishing(output, "compare", ["report.html"], command, self.overwrite) as run:
+            summary = run.finished or run.publish(self._stage(spark, inputs, table, run))
+            done(summary)
+        return summary
+
+    def _stage(
+        self, spark: SparkSession, inputs: list[Input], table: VectorTable, run: Run
+    ) -> dict[str, Any]:
+        watch = Stopwatch()
+        with watch.step("read", f"Reading {inputs[0].name} and {inputs[1].name}"):
+            (dev, dev_counts), (test, test_counts) = (
+                _examples(found, self.columns, table, self.max_pairs, self.seed, {})
+                for found in inputs
+            )
+        dev.require_enough(inputs[0].name)
+        if not len(test):
+            raise WedError(
+                f"{inputs[1].name} has no labelled pair with two texts. Check --left, --right and --label."
+            )
+        tuned_on = set(map(frozenset, dev.texts))
+        if in_both := sum(frozenset(pair) in tuned_on for pair in test.texts):
+            log.warning(
+                "%s of the measured pairs are also tuned on, which flatters every method",
+                f"{in_both:,}",
+            )
+        outcomes = {}
+        with watch.step("methods", "Tuning and measuring each method"):
+            for name, outcome in run_methods(dev, test, table, self.seed):
+                log.info("Measured %s", name)
+                outcomes[name] = outcome
+        summary = {
+            "tune_on": {"name": inputs[0].name, **dev_counts},
+            "input": {"name": inputs[1].name, **test_counts},
+            "pairs_in_both": in_both,
+            "seed": self.seed,
+            "vectors": {"name": self.vectors, **asdict(table.header)},
+            "methods": {
+                name: measured(outcome, outcomes["wed"], test) for name, outcome in outcomes.items()
+            },
+        }
+        shown = outcomes["wed_weighted"]
+        if shown.spec:
+            (run.staged / "report.html").write(
+                compare_report(summary, test, Model(shown.spec, table), shown.scores)
+            )
+        return watch.provenance(spark, "compare") | summary
+
+
+def _examples(
+    found: Input,
+    columns: PairColumns,
+    table: VectorTable,
+    limit: int,
+    seed: int,
+    synonyms: Mapping[str, str],
+) -> tuple[Examples, dict[str, Any]]:
+    sample = labelled_sample(found, columns, limit, seed)
+    examples = Examples.of(sample.lefts, sample.rights, sample.labels, table, synonyms)
+    if skipped := len(sample.labels) - len(examples):
+        log.warning(
+            "%s labelled pairs of %s have an empty or overlong text, and are left out",
+            f"{skipped:,}",
+            found.name,
+        )
+    return examples, {
+        "pairs": len(examples),
+        "labelled_pairs": sample.available,
+        "sampled": len(sample.labels) < sample.available,
+    }
