@@ -9,7 +9,7 @@ from wed_core.arrays import Ints
 from wed_core.texts import Texts
 
 # Bounds the kernel's memory. One pair at the limit of 1,000 tokens is a block by itself.
-CELLS_PER_BLOCK = 300_000
+CELLS_PER_BLOCK = 500_000
 
 # A text is padded to the next of these. Its padding depends on its own length alone, so its
 # arithmetic is the same in any batch. Multiples of 4 suit the matrix product.

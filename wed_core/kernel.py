@@ -11,7 +11,7 @@ from wed_core.lexicon import Lexicon
 from wed_core.measure import EXACT_MATCH_BIAS, Measure
 from wed_core.scratch import Scratch
 
-_GATHER_FLOATS = 96 * 1024  # the vectors multiplied at a time stay in a core's own cache
+_GATHER_FLOATS = 128 * 1024  # the vectors multiplied at a time stay in a core's own cache
 
 
 @dataclass(frozen=True)
@@ -67,9 +67,10 @@ def wed(
         for ids in (block.a, block.b)
     )
     sim = similarities(comparison, measure, scratch)
-    table = recurrence(*edit_costs(sim, weight_a, weight_b, measure, scratch))
+    table = recurrence(*edit_costs(sim, weight_a, weight_b, measure, scratch), scratch)
     # Padding lies below and to the right of a pair's last cell, so it never reaches it.
-    distance = table[block.length_a, block.length_b, np.arange(len(block.rows))].astype(np.float64)
+    last = block.length_a + block.length_b, block.length_a, np.arange(len(block.rows))
+    distance = table[last].astype(np.float64)
     total = weight_a.sum(axis=0, dtype=np.float64) + weight_b.sum(axis=0, dtype=np.float64)
     return distance, measure.score(distance, total)
 
@@ -130,22 +131,24 @@ def _least_but_one(values: Floats, ceiling: np.float32, weight: Floats, out: Flo
     out *= weight
 
 
-def recurrence(insert: Floats, delete: Floats, substitute: Floats) -> Floats:
-    """Turn `substitute` into the table c. The cells of an anti-diagonal are computed together."""
+def recurrence(insert: Floats, delete: Floats, substitute: Floats, scratch: Scratch) -> Floats:
+    """Return the table by anti-diagonals, whose cells are computed together: c(i, j) is [i + j, i]."""
     height, width, batch = substitute.shape
-    table = substitute
-    table[0, 0] = 0
-    np.cumsum(insert[0, 1:], axis=0, out=table[0, 1:])
-    np.cumsum(delete[1:, 0], axis=0, out=table[1:, 0])
-    c, ins, dele = (cells.reshape(-1, batch) for cells in (table, insert, delete))
-    step = width - 1  # from a cell to the next on its anti-diagonal
-    for diagonal in range(2, height + width - 1):
-        first = diagonal + max(1, diagonal - step) * step
-        stop = diagonal + min(height - 1, diagonal - 1) * step + 1
-        here, by_insert, by_delete = c[first:stop:step], ins[first:stop:step], dele[first:stop:step]
-        here += c[first - width - 1 : stop - width - 1 : step]
-        by_insert += c[first - 1 : stop - 1 : step]
-        by_delete += c[first - width : stop - width : step]
-        np.minimum(by_insert, by_delete, out=by_insert)
-        np.minimum(here, by_insert, out=here)
-    return table
+    inserts, deletes, substitutes = (x.reshape(-1, batch) for x in (insert, delete, substitute))
+    c, spare = scratch("table", height + width - 1, height, batch), scratch("spare", height, batch)
+    c[0, 0] = 0
+    step = width - 1  # in the costs, from a cell to the next on its anti-diagonal
+    for d in range(1, height + width - 1):
+        if d < width:
+            np.add(c[d - 1, 0], inserts[d], out=c[d, 0])
+        if d < height:
+            np.add(c[d - 1, d - 1], deletes[d * width], out=c[d, d])
+        first, stop = max(1, d - step), min(height, d)
+        if first < stop:
+            cells = slice(d + first * step, d + (stop - 1) * step + 1, step)
+            best, other = c[d, first:stop], spare[: stop - first]
+            np.add(c[d - 2, first - 1 : stop - 1], substitutes[cells], out=best)
+            np.minimum(best, np.add(c[d - 1, first:stop], inserts[cells], out=other), out=best)
+            np.add(c[d - 1, first - 1 : stop - 1], deletes[cells], out=other)
+            np.minimum(best, other, out=best)
+    return c

@@ -52,9 +52,9 @@ def split_tokens(text: str) -> list[str]:
     """Tokenise rejoined text. No rule here crosses a space, so each chunk can be cached."""
     if text.isascii():
         text, pattern = text.lower(), _ASCII_TOKEN
-        word = text.rstrip(" ")
+        word = text.rstrip("?.,) ")  # most chunks are a plain word, perhaps with one of these
         if word.isalpha() and word not in _SPELLED_OUT:
-            return [word]
+            return [word, *text[len(word) :].replace(" ", "")]
     else:
         text, pattern = fold(text), _unicode_token()
     text = _ESCAPE.sub(lambda match: _ESCAPES[match[0]], text)

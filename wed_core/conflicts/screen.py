@@ -1,12 +1,11 @@
 """Find conflicts: array tests clear most pairs, and the rules read only the suspects."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection
 
 import numpy as np
 
 from wed_core.arrays import Bools, Ints
-from wed_core.blocks import Block
+from wed_core.blocks import Block, blocks
 from wed_core.conflicts.direction import direction_conflict
 from wed_core.conflicts.negation import negation_conflict
 from wed_core.conflicts.number import number_conflict
@@ -18,32 +17,37 @@ _RULES = {"number": number_conflict, "negation": negation_conflict, "direction":
 KINDS = tuple(_RULES)  # a conflict's code is its place here, from 1; 0 is none
 
 
-@dataclass(frozen=True)
-class Signs:
-    """Cheap evidence on a block. A pair without the sign of a kind has no such conflict."""
+def look_alike(block: Block, lexicon: Lexicon) -> Bools:
+    """Tell where half of the shorter text's tokens are shared, a thing among them.
 
-    alike: Bools  # (batch,) half of the shorter text's tokens, a thing among them, are shared
-    by_kind: Bools  # (kinds, batch)
+    Unrelated texts differ in their numbers too, so only texts that look alike can conflict.
+    """
+    _, shared_a, shared_b = _shared(block, lexicon)
+    half = 2 * np.maximum(_count(shared_a), _count(shared_b)) >= block.length_a
+    return half & (np.bitwise_or.reduce(lexicon.classes.take(block.a) * shared_a) & THING > 0)
 
 
-def signs(block: Block, lexicon: Lexicon) -> Signs:
-    """Screen a block."""
+def _shared(block: Block, lexicon: Lexicon) -> tuple[Bools, Bools, Bools]:
+    same = lexicon.forms.take(block.a)[:, None] == lexicon.forms.take(
+        block.b
+    )  # (len_a, len_b, batch)
+    return same, same.any(axis=1) & (block.a > 0), same.any(axis=0) & (block.b > 0)
+
+
+def _signs(block: Block, lexicon: Lexicon) -> Bools:
+    """Return (kinds, batch). A pair without the sign of a kind has no such conflict."""
     class_a, class_b = lexicon.classes.take(block.a), lexicon.classes.take(block.b)
     form_a, form_b = lexicon.forms.take(block.a), lexicon.forms.take(block.b)
-    same = form_a[:, None] == form_b  # (len_a, len_b, batch)
-    shared_a, shared_b = same.any(axis=1) & (block.a > 0), same.any(axis=0) & (block.b > 0)
-    count = np.maximum(_count(shared_a), _count(shared_b))
+    same, shared_a, shared_b = _shared(block, lexicon)
     in_both = np.bitwise_or.reduce(class_a) & np.bitwise_or.reduce(class_b)
-    shared = np.bitwise_or.reduce(class_a * shared_a)
     alone = np.bitwise_or.reduce(class_a * ~shared_a) | np.bitwise_or.reduce(class_b * ~shared_b)
-    alike = (2 * count >= block.length_a) & (shared & THING > 0)
 
     number = in_both & alone & NUMBER > 0
     negation = _count(class_a & NEGATOR) != _count(class_b & NEGATOR)
     negation |= (lexicon.opposites.take(block.a)[:, None] == form_b).any(axis=(0, 1))
     negation |= (form_a[:, None] == lexicon.opposites.take(block.b)).any(axis=(0, 1))
-    direction = _turns_on_a_word(same, class_a) | (shared & ORIGIN > 0)
-    return Signs(alike, np.stack([number, negation, direction]))
+    direction = _turns_on_a_word(same, class_a) | (in_both & ORIGIN > 0)
+    return np.stack([number, negation, direction])
 
 
 def _count(values: Ints | Bools) -> Ints:
@@ -62,15 +66,15 @@ def _turns_on_a_word(same: Bools, class_a: Ints) -> Bools:
     return np.asarray(turns.any(axis=(0, 1)))
 
 
-def find_conflicts(
-    left: Texts, right: Texts, suspects: Bools, words: Sequence[str], kinds: Collection[str]
-) -> Ints:
-    """Return each pair's conflict code. `suspects` is (kinds, pairs)."""
+def find_conflicts(left: Texts, right: Texts, lexicon: Lexicon, kinds: Collection[str]) -> Ints:
+    """Return each pair's conflict code."""
+    suspects = np.zeros((len(KINDS), len(left)), bool)
+    for block in blocks(left, right):
+        suspects[:, block.rows] = _signs(block, lexicon)
     codes = np.zeros(len(left), np.int8)
     for code, (kind, rule) in enumerate(_RULES.items(), 1):
         if kind in kinds:
             for row in np.flatnonzero(suspects[code - 1] & (codes == 0)).tolist():
-                a, b = sorted((left.words(row, words), right.words(row, words)))  # for symmetry
-                if rule(a, b):
-                    codes[row] = code
+                texts = (side.words(row, lexicon.words) for side in (left, right))
+                codes[row] = code * rule(*sorted(texts))  # sorted, for symmetry
     return codes

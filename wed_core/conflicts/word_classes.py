@@ -1,7 +1,6 @@
 """The English word lists behind the conflict rules."""
 
 import re
-from functools import lru_cache
 from zlib import crc32
 
 from wed_core.tokens import has_digit
@@ -67,7 +66,6 @@ _NOT_NEGATIONS = _words(
 NUMBER, NEGATOR, MARKER, THING, ORIGIN = 1, 2, 4, 8, 16
 
 
-@lru_cache(maxsize=32_768)
 def form(word: str) -> str:
     """Return a word without its plural ending or a pronoun's case."""
     if word[-1] == "s" and len(word) > 3 and word[-2] != "s" and word not in _UNINFLECTED:
@@ -75,7 +73,6 @@ def form(word: str) -> str:
     return _SAME_FORM.get(word, word)
 
 
-@lru_cache(maxsize=32_768)
 def opposite(word: str) -> str | None:
     """Return the form of the word that this one negates by an affix: illegal, legal."""
     singular = form(word)

@@ -45,7 +45,10 @@ def members(matches: DataFrame) -> DataFrame:
         )  # fmt: skip
     # Rounded, so that the last bits of a score do not choose between two kept questions.
     choice = F.struct(
-        -F.round("wed_score", 5), id_order(F.col("other"), kind).alias("order"), "other", "wed_score"
+        -F.round("wed_score", 5),
+        id_order(F.col("other"), kind).alias("order"),
+        "other",
+        "wed_score",
     )
     best = (
         links.where(F.col("other_first") & (F.col("heard") == _KEPT))

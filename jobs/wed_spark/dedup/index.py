@@ -30,7 +30,7 @@ from wed_spark.scoring.shipping import Shipped
 # Directions are rounded to whole numbers on this scale. Their dot products are then exact in
 # float32, so no choice of cell or neighbour depends on how the rows were batched.
 SCALE = 2_048
-PROBES = 4
+PROBES = 3
 _QUESTIONS_PER_CELL, _MAX_CELLS = 400, 4_096
 _SAMPLE_PER_CELL, _MAX_SAMPLE = 40, 100_000
 _ROWS_AT_ONCE = 4_096

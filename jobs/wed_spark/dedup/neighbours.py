@@ -14,8 +14,8 @@ from wed_spark.model.encoder import as_arrow
 from wed_spark.model.scorer import Scorer
 from wed_spark.scoring.shipping import Shipped
 
-NEAREST = 8
-MIN_COSINE = 0.7
+NEAREST = 16
+MIN_COSINE = 0.75
 REVIEW_MARGIN = 0.02  # pairs this far below the threshold are kept for review.csv
 # A cell with more entries is cut into slices along `place`, each overlapping the next by half.
 SLICE = 6_000

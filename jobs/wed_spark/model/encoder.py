@@ -86,34 +86,37 @@ class Encoder:
         if len(encoded.dictionary) > 2 * self.lexicon.capacity:
             return None
         distinct = encoded.dictionary.to_pylist()
-        if self._cached_bytes > _CHUNK_CACHE_BYTES or not self._learn(distinct):
+        packed = self._packed(distinct) if self._cached_bytes < _CHUNK_CACHE_BYTES else None
+        if packed is None:
             self._forget()
-            if not self._learn(distinct):
+            if (packed := self._packed(distinct)) is None:
                 return None
-        packed = pa.array([self._chunks[chunk] for chunk in distinct], pa.large_binary())
         ends, data = _offsets_and_bytes(packed.take(encoded.indices))
         bounds = ends[first_chunk] // 4
         lengths = np.diff(bounds)
         lengths[overlong.to_numpy(zero_copy_only=False)] = MAX_TOKENS + 1
         return Texts(data.view(np.int32), bounds[:-1], lengths)
 
-    def _learn(self, chunks: list[bytes]) -> bool:
-        new = [chunk for chunk in chunks if chunk not in self._chunks]
-        lists = [split_tokens(chunk.decode(errors="replace")) for chunk in new]
+    def _packed(self, chunks: list[bytes]) -> pa.Array | None:
+        """Return each chunk's ids, or None if the new words do not fit."""
+        packed = list(map(self._chunks.get, chunks))
+        new = [at for at, ids in enumerate(packed) if ids is None]
+        # Tuples of strings, unlike lists, soon drop out of the garbage collector's rounds.
+        tokens = [tuple(split_tokens(chunks[at].decode(errors="replace"))) for at in new]
         if not self.lexicon.add(
-            list(chain.from_iterable(t for t in lists if len(t) <= MAX_TOKENS))
+            list(chain.from_iterable(t for t in tokens if len(t) <= MAX_TOKENS))
         ):
-            return False
+            return None
         id_of = self.lexicon.ids.__getitem__
-        for chunk, tokens in zip(new, lists, strict=True):
+        for at, some in zip(new, tokens, strict=True):
             ids = (
-                array("i", map(id_of, tokens)).tobytes()
-                if len(tokens) <= MAX_TOKENS
+                array("i", map(id_of, some)).tobytes()
+                if len(some) <= MAX_TOKENS
                 else _OVERLONG_CHUNK
             )
-            self._chunks[chunk] = ids
-            self._cached_bytes += 2 * len(chunk) + len(ids) + 120
-        return True
+            packed[at] = self._chunks[chunks[at]] = ids
+            self._cached_bytes += 2 * len(chunks[at]) + len(ids) + 120
+        return pa.array(packed, pa.large_binary())
 
     def _forget(self) -> None:
         old = self.lexicon

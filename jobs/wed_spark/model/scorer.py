@@ -9,7 +9,7 @@ import pyarrow as pa
 from wed_core import kernel
 from wed_core.arrays import Bools, Floats, Ints
 from wed_core.blocks import blocks
-from wed_core.conflicts.screen import KINDS, find_conflicts, signs
+from wed_core.conflicts.screen import find_conflicts, look_alike
 from wed_core.features import describe
 from wed_core.lexicon import Lexicon
 from wed_core.scratch import Scratch
@@ -89,12 +89,10 @@ def judge_tokens(
     verdicts = Verdicts(
         np.zeros(rows), np.zeros(rows), np.zeros(rows, np.int8), np.zeros(rows, np.int8)
     )
-    alike, by_kind = np.zeros(rows, bool), np.zeros((len(KINDS), rows), bool)
-    described = []
+    alike, described = np.zeros(rows, bool), []
     for block in blocks(left, right):
-        if conflicts:
-            found = signs(block, lexicon)
-            alike[block.rows], by_kind[:, block.rows] = found.alike, found.by_kind
+        if conflicts and alike_too:
+            alike[block.rows] = look_alike(block, lexicon)
         if spec.forest:
             description = describe(block, lexicon, lexicon.weights, spec.measure, scratch)
             verdicts.distance[block.rows] = description.distance
@@ -111,8 +109,10 @@ def judge_tokens(
             np.concatenate(parts, axis=-1) for parts in zip(*described, strict=True)
         )
         verdicts.score[order] = np.where(identical, 1.0, spec.forest.predict(features))
-    # Unrelated texts differ in their numbers too, so only texts that look alike can conflict.
-    suspects = by_kind & (alike & alike_too | (verdicts.score >= threshold))
-    verdicts.conflict = find_conflicts(left, right, suspects, lexicon.words, conflicts)
+    if conflicts:
+        close = alike | (verdicts.score >= threshold)
+        verdicts.conflict[close] = find_conflicts(
+            left.take(close), right.take(close), lexicon, conflicts
+        )
     verdicts.tokens = int(left.lengths.sum() + right.lengths.sum())
     return verdicts

@@ -1,5 +1,6 @@
 """Get a model to the executors once, and keep it there for as long as a worker lives."""
 
+import gc
 import hashlib
 import os
 import weakref
@@ -43,6 +44,7 @@ class Shipped:
         if self.key not in _scorers:
             _use_one_core()
             _scorers[self.key] = Scorer(self.spec, self._table())
+            gc.freeze()  # or each new word makes the collector walk all of pandas and pyspark again
             if len(_scorers) > _SCORERS_KEPT:
                 _scorers.popitem(last=False)
         _scorers.move_to_end(self.key)

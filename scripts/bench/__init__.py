@@ -1,0 +1,1 @@
+"""Parts of the benchmarks. The product imports none of them."""
