@@ -81,8 +81,9 @@ def _same_relation(in_a: Sequence[str], in_b: Sequence[str], markers: frozenset[
     roles = [word for word in in_a if word in markers]
     if roles != [word for word in in_b if word in markers]:  # a passive, or "to" against "from"
         return False
-    verbs = [word for word in in_a if is_thing(word)]
-    return bool(roles) or (bool(verbs) and verbs == [word for word in in_b if is_thing(word)])
+    verbs_a, verbs_b = ([word for word in side if is_thing(word)] for side in (in_a, in_b))
+    reworded = len(in_a) == len(in_b) == len(verbs_a) == len(verbs_b) == 1  # hate, dislike
+    return bool(roles) or (bool(verbs_a) and verbs_a == verbs_b) or reworded
 
 
 def _roles(tokens: Sequence[str], first: int, second: int) -> tuple[str, ...]:

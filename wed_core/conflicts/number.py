@@ -77,9 +77,13 @@ def _numbers(tokens: Sequence[str]) -> Iterator[_Number]:
 
 
 def _value(digits: str) -> Fraction | str:
-    """Return a number, or the text itself for a version such as 3.5.1."""
+    """Return a number, or the text itself for a version such as 3.5.1 or 3.10."""
     bare = digits.replace(",", "")
-    return bare if bare.count(".") > 1 or len(bare) > _MAX_DIGITS else Fraction(bare)
+    return (
+        bare
+        if bare.count(".") > 1 or bare.endswith(".10") or len(bare) > _MAX_DIGITS
+        else Fraction(bare)
+    )
 
 
 def _read_on(tokens: Sequence[str], start: int, group: Fraction) -> tuple[Fraction, int]:

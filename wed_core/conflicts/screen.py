@@ -61,9 +61,11 @@ def _turns_on_a_word(same: Bools, class_a: Ints) -> Bools:
     partner = (same * place).max(axis=1) * fixed  # (len_a, batch), from 1
     latest_before = np.maximum.accumulate(partner)
     earliest_after = np.minimum.accumulate((partner + ~fixed * place[-1])[::-1])[::-1]
+    # Two things that trade places across a word that only one text has, such as a reworded verb.
+    across = (partner[:-2] == partner[2:] + 2) & fixed[2:]
     latest_before *= class_a & (THING | MARKER) > 0
     turns = same & (latest_before[:, None] > place) & (earliest_after[:, None] < place)
-    return np.asarray(turns.any(axis=(0, 1)))
+    return np.asarray(turns.any(axis=(0, 1)) | across.any(axis=0))
 
 
 def find_conflicts(left: Texts, right: Texts, lexicon: Lexicon, kinds: Collection[str]) -> Ints:

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from pyspark.sql import SparkSession
 
 # Each applies only where the user has not set it.
-_DEFAULTS = {
+DEFAULTS = {
     "spark.ui.showConsoleProgress": "false",
     "spark.sql.legacy.parquet.nanosAsLong": "true",  # or Spark refuses pandas' timestamps
     "spark.sql.parquet.outputTimestampType": "TIMESTAMP_MICROS",
@@ -62,7 +62,7 @@ def start_spark(name: str, master: str | None) -> tuple["SparkSession", bool]:
         os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
         os.environ.setdefault("SPARK_HOME", str(Path(pyspark.__file__).parent))
         conf = SparkConf().setAll(list(_standalone_settings(name, master or "local[*]").items()))
-    for key, value in _DEFAULTS.items():
+    for key, value in DEFAULTS.items():
         conf.setIfMissing(key, value)
     with _startup_noise_hidden():
         return SparkSession.builder.config(conf=conf).getOrCreate(), True

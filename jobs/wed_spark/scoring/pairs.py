@@ -98,9 +98,9 @@ def with_scores(
     udf = _udf(
         judge, "distance double, score double, status byte, conflict byte"
     ).asNondeterministic()
-    verdict = F.col("_wed")
+    verdict = F.col("_wed_verdict")
     return (
-        frame.withColumn("_wed", udf(as_text(left), as_text(right)))
+        frame.withColumn("_wed_verdict", udf(as_text(left), as_text(right)))
         .withColumns(
             {
                 "wed_distance": verdict["distance"],
@@ -113,7 +113,7 @@ def with_scores(
                 "wed_conflict": named(verdict["conflict"], (None, *KINDS)),
             }
         )
-        .drop("_wed")
+        .drop("_wed_verdict")
     )
 
 

@@ -155,7 +155,9 @@ class CompareJob:
         shown = outcomes["wed_weighted"]
         if shown.spec:
             (run.staged / "report.html").write(
-                compare_report(summary, test, Model(shown.spec, table), shown.scores)
+                compare_report(
+                    summary, test.texts, test.labels, Model(shown.spec, table), shown.scores
+                )
             )
         return watch.provenance(spark, "compare") | summary
 

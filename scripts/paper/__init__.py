@@ -1,0 +1,1 @@
+"""Parts of the paper's experiment. The product imports none of them."""

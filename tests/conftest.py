@@ -1,0 +1,87 @@
+import json
+import os
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from wed_spark import load_model
+from wed_spark.cli.app import run
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+os.environ["PYSPARK_PYTHON"] = sys.executable
+os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+# The jobs here are tiny, so Java's optimising compiler costs more than it saves.
+os.environ["JDK_JAVA_OPTIONS"] = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
+
+
+@pytest.fixture(scope="session")
+def mounted(tmp_path_factory):
+    """The local folder behind viewfs://test/data."""
+    return tmp_path_factory.mktemp("mounted")
+
+
+@pytest.fixture(scope="session")
+def spark(tmp_path_factory, mounted):
+    from pyspark.sql import SparkSession
+
+    from wed_spark.cli.session import DEFAULTS
+
+    properties = DEFAULTS | {
+        "spark.ui.enabled": "false",
+        "spark.driver.host": "127.0.0.1",
+        "spark.driver.memory": "2g",
+        "spark.sql.shuffle.partitions": "2",
+        "spark.sql.warehouse.dir": str(tmp_path_factory.mktemp("warehouse")),
+        "spark.hadoop.fs.viewfs.mounttable.test.link./data": mounted.as_uri(),
+    }
+    session = SparkSession.builder.master("local[2,2]").config(map=properties).getOrCreate()
+    session.sparkContext.setLogLevel("OFF")
+    yield session
+    session.stop()
+
+
+@pytest.fixture(scope="session")
+def model():
+    return load_model("default")
+
+
+@dataclass
+class Result:
+    status: int
+    out: str
+    err: str
+
+    def refused(self, *phrases):
+        assert self.status == 2, self.err
+        message = self.err.strip().splitlines()[-1]
+        assert message.startswith("Error: ") and "Traceback" not in self.err
+        assert all(phrase in message for phrase in phrases), message
+
+    def done(self):
+        assert self.status == 0, self.err
+        return self
+
+    def json(self):
+        return json.loads(self.done().out)
+
+
+@pytest.fixture
+def wed_alone(capsys):
+    """Run a command line in this process."""
+
+    def call(*arguments):
+        capsys.readouterr()
+        return Result(run(list(map(str, arguments))), *capsys.readouterr())
+
+    return call
+
+
+@pytest.fixture
+def wed(spark, wed_alone):
+    """Run a command line on the suite's Spark session."""
+    return wed_alone

@@ -1,0 +1,84 @@
+import json
+import subprocess
+
+import pandas as pd
+import pytest
+
+from tests.samples import PAIRS, ROOT, model_file
+from wed_spark import WedError
+from wed_spark.cli.options import repeat_flags
+from wed_spark.scoring import probe
+
+
+def test_explain_gives_costs_that_sum_and_the_distant_word(wed_alone, tmp_path):
+    model = model_file(tmp_path, **{"lambda": 0.7})
+    texts = "how large is the city in alaska", "the town in ohio is how big"
+    found = wed_alone("explain", *texts, "--model", model, "--json").json()
+    assert sum(step["cost"] for step in found["steps"]) == pytest.approx(found["distance"])
+    assert {step["left"]: step["nearest"] for step in found["steps"]}["large"] == "big"
+    assert found["without_vector"] == ["alaska", "ohio"]
+    assert 'discounted by "big"' in wed_alone("explain", *texts, "--model", model).done().out
+
+
+def test_explain_names_the_conflict_and_prints_text_as_text(wed_alone):
+    out = (
+        wed_alone("explain", "[bold] PDF to Word \x1b[31m", "[bold] Word to PDF \x1b[31m")
+        .done()
+        .out
+    )
+    assert "Conflict: direction" in out and "not a duplicate" in out and "\x1b" not in out
+    wed_alone("explain", " ", "a").refused("empty")
+
+
+def test_a_flag_takes_several_values():
+    assert (
+        repeat_flags("--input a b --output c --within=d e".split())
+        == "--input a --input b --output c --within=d --within e".split()
+    )
+
+
+def test_missing_java_is_one_message(wed_alone, tmp_path, monkeypatch):
+    monkeypatch.setenv("JAVA_HOME", str(tmp_path))
+    wed_alone("score", "--input", PAIRS, "--output", tmp_path / "out").refused("Java", "JAVA_HOME")
+    assert not (tmp_path / "out").exists()
+
+
+def test_another_version_on_the_executors_is_one_message(spark, monkeypatch):
+    monkeypatch.setattr(probe, "__version__", "99.0")
+    monkeypatch.setattr(spark.sparkContext, "master", "spark://elsewhere")
+    with pytest.raises(WedError, match="the driver has wed-spark 99.0.*pack_env"):
+        probe.probe_executors(spark)
+
+
+def submit(master, *arguments, cwd):
+    command = [
+        "spark-submit",
+        "--master",
+        master,
+        "--conf",
+        "spark.ui.enabled=false",
+        "--conf",
+        "spark.sql.parquet.compression.codec=gzip",
+    ]
+    return subprocess.run(
+        [*command, ROOT / "jobs" / "score.py", *arguments], capture_output=True, text=True, cwd=cwd
+    )
+
+
+def test_spark_submit_scores_on_real_executors_with_the_users_properties(model, tmp_path):
+    run = submit("local-cluster[2,1,1024]", "--input", PAIRS, "--output", "out", cwd=tmp_path)
+    assert run.returncode == 0, run.stderr[-3000:]
+    scores = pd.read_parquet(tmp_path / "out" / "scores")
+    assert list(scores.wed_score) == pytest.approx(
+        list(model.score(scores.question1, scores.question2)), abs=1e-6
+    )
+    assert len(scores) == 30 and list((tmp_path / "out" / "scores").glob("*.gz.parquet"))
+
+
+def test_a_submitted_run_that_fails_early_leaves_its_cause(tmp_path):
+    run = submit("local[1]", "--input", "absent.csv", "--output", "out", cwd=tmp_path)
+    assert run.returncode == 2 and "Traceback" not in run.stdout + run.stderr
+    assert (
+        "absent.csv does not exist"
+        in json.loads((tmp_path / "out" / "failure.json").read_text())["cause"]
+    )

@@ -1,0 +1,164 @@
+import hashlib
+import json
+import pickle
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.samples import GOLDEN, PAIRS, ROOT, labelled_pairs, model_file
+from wed_core.plain import align
+from wed_core.tokens import tokenize
+from wed_spark import WedError, load_model
+from wed_spark.model.encoder import STATUSES, Encoder, as_arrow
+from wed_spark.model.loading import BUILT_IN
+from wed_spark.model.scorer import Scorer
+
+pieces = st.sampled_from(
+    [
+        "ca",
+        "n't",
+        "C",
+        "+",
+        " ",
+        " ",
+        "\n",
+        "\u00a0",
+        "é",
+        "\u0301",
+        "?",
+        "-LRB-",
+        "東",
+        "3",
+        ".",
+        "’",
+        "`",
+    ]
+)
+awkward = st.lists(pieces | st.text(max_size=4), max_size=12).map("".join)
+
+
+@given(st.lists(awkward, min_size=1, max_size=5))
+def test_arrow_path_gives_the_tokens_of_the_plain_tokenizer(model, texts):
+    encoder = Encoder(model.table, model.spec.weights, {}, capacity=2_000)
+    encoded = encoder.encode(as_arrow(["sliced off", *texts])[1:])
+    assert [encoded.words(row, encoder.lexicon.words) for row in range(len(texts))] == list(
+        map(tokenize, texts)
+    )
+
+
+def test_default_model_equals_the_plain_version(model):
+    pairs = pd.read_csv(PAIRS)
+    plain = [
+        align(tokenize(a), tokenize(b), model.table, model.spec.measure, model.spec.weights).score
+        for a, b in zip(pairs.question1, pairs.question2, strict=True)
+    ]
+    assert model.score(pairs.question1, pairs.question2) == pytest.approx(plain, abs=1e-4)
+
+
+def test_texts_at_and_past_the_limits_get_their_status(model):
+    texts = [
+        None,
+        "",
+        " \t",
+        "a " * 1000,
+        "a " * 1001,
+        "?" * 1001,
+        "a" * 100_000,
+        "a" * 100_001,
+        "é" * 100_000,
+    ]
+    verdicts = model.judge(texts, ["a"] * len(texts))
+    expected = ["empty"] * 3 + ["ok", "too_long", "too_long", "ok", "too_long", "ok"]
+    assert [STATUSES[code] for code in verdicts.status] == expected
+    assert list(np.isnan(verdicts.score)) == [status != "ok" for status in expected]
+    assert len(model.score([], [])) == 0
+
+
+def test_a_full_word_cache_changes_no_score(model):
+    lefts = [f"word{n} cat thing{n * 7}" for n in range(3_000)] + [
+        " ".join(f"w{n}" for n in range(5_000))
+    ]
+    rights = [f"kitten word{n}" for n in range(len(lefts))]
+    small = Scorer(model.spec, model.table)
+    small.encoder = Encoder(model.table, model.spec.weights, {}, capacity=2_000)
+    scores = small.judge(as_arrow(lefts), as_arrow(rights)).score
+    assert scores == pytest.approx(model.score(lefts, rights), abs=1e-6, nan_ok=True)
+    assert len(small.encoder.lexicon.words) <= 2_001
+
+
+def test_boosted_scores_are_symmetric_and_independent_of_the_batch():
+    model, pairs = load_model("en-boosted-1"), labelled_pairs(60)
+    mirrored = [
+        model.score([b], [a])[0] for a, b in zip(pairs.question1, pairs.question2, strict=True)
+    ]
+    assert model.score(pairs.question1, pairs.question2) == pytest.approx(mirrored, abs=1e-6)
+
+
+def test_synonyms_count_as_the_same_token():
+    model = load_model(ROOT / "conf" / "model.json")
+    verdicts = model.judge(["Is K8s 1 hard?"], ["Is Kubernetes 1 hard?"])
+    assert (verdicts.score[0], verdicts.conflict[0]) == (1, 0)
+
+
+def test_a_used_model_can_be_pickled(model):
+    score = model.score(["big city"], ["large town"])
+    assert pickle.loads(pickle.dumps(model)).score(["big city"], ["large town"]) == score
+
+
+def test_relative_vectors_start_from_the_models_folder(tmp_path):
+    shutil.copy(GOLDEN / "vectors.txt", tmp_path / "v.txt")
+    path = model_file(tmp_path, vectors="v.txt")
+    path.write_text(path.read_text(), encoding="utf-16")  # as PowerShell saves it
+    assert load_model(path).score(["big"], ["large"])[0] > 0.9
+
+
+@pytest.mark.parametrize(
+    ("changes", "phrase"),
+    [
+        ({"w": ...}, "needs w"),
+        ({"format": 2}, "upgrade"),
+        ({"lamda": 1}, '"lamda" is no key'),
+        ({"w": "10"}, "w must be a number"),
+        ({"b": float("nan")}, "b must be a number"),
+        ({"lambda": -1}, "0 or more"),
+        ({"mu": 1}, "same distance"),
+        ({"weights": {"kind": "norm", "power": -1}}, "power is -1"),
+        ({"weights": {"kind": "idf"}}, "need counts"),
+        ({"threshold": 80}, "between 0 and 1"),
+        ({"conflicts": ["colour"]}, "number, negation, direction"),
+        ({"synonyms": [["new york", "nyc"]]}, "must be one"),
+        ({"synonyms": [["a", "b"], ["b", "c"]]}, "in two lists"),
+        ({"boosted": {"features": ["x"], "bias": 0, "trees": []}}, "features"),
+        ({"vectors": "gone.txt"}, "do not exist"),
+        ({"vectors_fingerprint": "0"}, "other vectors"),
+    ],
+)
+def test_a_broken_model_is_refused_with_its_cause(tmp_path, changes, phrase):
+    with pytest.raises(WedError, match=phrase):
+        load_model(model_file(tmp_path, **changes))
+
+
+def test_misuse_of_score_is_named(model):
+    with pytest.raises(WedError, match="sequences"):
+        model.score("a cat", "a dog")
+    with pytest.raises(WedError, match="as many"):
+        model.score(["a"], [])
+    with pytest.raises(WedError, match="en-1, en-boosted-1"):
+        load_model("en-0")
+
+
+@pytest.mark.oldest
+def test_released_models_never_change():
+    pairs = pd.read_csv(PAIRS)
+    for name, released in json.loads((GOLDEN / "released.json").read_text()).items():
+        assert (
+            hashlib.sha256((BUILT_IN / f"{name}.json").read_text().encode()).hexdigest()
+            == released["sha256"]
+        )
+        assert load_model(name).score(pairs.question1, pairs.question2) == pytest.approx(
+            released["scores"], abs=1e-4
+        )

@@ -1,0 +1,143 @@
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+from pyspark.ml import Pipeline, PipelineModel
+from pyspark.ml.evaluation import BinaryClassificationEvaluator, MulticlassClassificationEvaluator
+from pyspark.sql import functions as F
+
+from tests.samples import PAIRS, QUESTIONS, labelled_pairs, model_file
+from wed_spark import WedError, WedScorer, load_model, register_sql, score_pairs
+
+pytestmark = pytest.mark.oldest
+
+
+@pytest.fixture(scope="module")
+def pairs():
+    return labelled_pairs(200)
+
+
+@pytest.fixture(scope="module")
+def folder(pairs, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("pairs")
+    pairs.to_parquet(folder / "one-row-group.parquet")
+    return str(folder)
+
+
+@pytest.fixture
+def expected(model, pairs):
+    return pytest.approx(list(model.score(pairs.question1, pairs.question2)), abs=1e-6)
+
+
+def scores(frame, name="wed_score"):
+    return [row[name] for row in sorted(frame.collect(), key=lambda row: row.id)]
+
+
+@pytest.mark.parametrize("partitions", [1, 7, 300])
+def test_scores_are_the_same_under_any_partitioning(spark, model, pairs, expected, partitions):
+    frame = spark.createDataFrame(pairs).repartition(min(partitions, 12), F.col("id") % partitions)
+    assert scores(score_pairs(frame, model=model)) == expected
+
+
+def test_one_row_group_is_scored_on_every_core(spark, folder):
+    assert (
+        score_pairs(spark.read.parquet(folder)).select(F.spark_partition_id()).distinct().count()
+        == 2
+    )
+
+
+def test_only_the_texts_reach_python_and_each_pair_once(spark, capsys):
+    frame = spark.createDataFrame(
+        [(2**53 + 1, "a", "a"), (None, None, "a")], "id long, `a.b` string, `c``` string"
+    )
+    scored = score_pairs(frame, "a.b", "c`")
+    assert [tuple(row) for row in scored.collect()] == [
+        (2**53 + 1, "a", "a", 0, 1, True, "ok", None),
+        (None, None, "a", None, None, None, "empty", None),
+    ]
+    scored.where("wed_duplicate and wed_score > 0.5").explain()
+    assert capsys.readouterr().out.count("ArrowEvalPython") == 1
+    with pytest.raises(WedError, match="already has the columns wed_distance"):
+        score_pairs(scored, "a.b", "c`")
+
+
+def test_sql_gives_the_same_scores_and_two_models_do_not_mix(
+    spark, model, folder, pairs, expected, tmp_path
+):
+    other, before = load_model(model_file(tmp_path)), spark.sql("SET").collect()
+    register_sql(spark, model)
+    register_sql(spark, other, prefix="other")
+    frame = spark.read.parquet(folder).selectExpr(
+        "id", "wed_score(question1, question2) a", "other_score(question1, question2) b"
+    )
+    assert scores(frame, "a") == expected
+    assert scores(frame, "b") == pytest.approx(list(other.score(pairs.question1, pairs.question2)))
+    verdicts = spark.sql(
+        "SELECT wed_duplicate('a cat', 'A cat'), wed_duplicate('PDF to Word', 'Word to PDF'), wed_duplicate(NULL, 'a'), wed_score('', 'a')"
+    )
+    assert tuple(verdicts.first()) == (True, False, None, None)
+    assert spark.sql("SET").collect() == before
+
+
+def test_the_stage_saves_loads_and_feeds_sparks_evaluators(spark, folder, expected, tmp_path):
+    frame = spark.read.parquet(folder).withColumn("label", F.col("is_duplicate").cast("double"))
+    Pipeline(stages=[WedScorer(leftCol="question1", rightCol="question2")]).fit(frame).save(
+        str(tmp_path / "p")
+    )
+    pipeline = PipelineModel.load(str(tmp_path / "p"))
+    assert scores(pipeline.transform(frame)) == expected
+    with_null = pipeline.transform(
+        frame.withColumn("question1", F.when(F.col("id") > 0, F.col("question1")))
+    )
+    assert BinaryClassificationEvaluator().evaluate(with_null) > 0.8
+    assert MulticlassClassificationEvaluator(metricName="accuracy").evaluate(with_null) > 0.7
+
+
+def test_a_stream_gives_the_same_scores(spark, folder, expected, tmp_path):
+    stream = spark.readStream.schema(spark.read.parquet(folder).schema).parquet(folder)
+    writer = score_pairs(stream).writeStream.option(
+        "checkpointLocation", str(tmp_path / "checkpoint")
+    )
+    writer.trigger(availableNow=True).start(str(tmp_path / "out"), "parquet").awaitTermination()
+    assert scores(spark.read.parquet(str(tmp_path / "out"))) == expected
+
+
+def test_a_retried_task_changes_no_score(spark, folder, expected):
+    def fail_at_first(batches):
+        from pyspark import TaskContext
+
+        yield from batches
+        assert TaskContext.get().attemptNumber() > 0
+
+    scored = score_pairs(spark.read.parquet(folder))
+    assert scores(scored.mapInArrow(fail_at_first, scored.schema)) == expected
+
+
+def test_connect_gives_the_same_scores_and_groups(spark, model, tmp_path):
+    if spark.version < "4":
+        pytest.skip("pyspark 3.5 ships without the Connect server")
+    program = f"""
+import pandas as pd
+from pyspark.sql import SparkSession
+from wed_spark import *
+spark = SparkSession.builder.remote("local[2]").config("spark.sql.shuffle.partitions", 2).getOrCreate()
+pairs = spark.createDataFrame(pd.read_csv({str(PAIRS)!r}))
+register_sql(spark)
+scored = score_pairs(pairs).selectExpr("*", "wed_score(question1, question2) as from_sql")
+scored.toPandas().to_json("scores.json")
+find_duplicates(spark.createDataFrame(pd.read_csv({str(QUESTIONS)!r}))).toPandas().to_json("groups.json")
+try:
+    load_model("viewfs://test/data/model.json")
+except WedError as error:
+    print(error)
+spark.stop()
+"""
+    run = subprocess.run(
+        [sys.executable, "-c", program], cwd=tmp_path, capture_output=True, text=True
+    )
+    assert run.returncode == 0 and "Connect lacks" in run.stdout, run.stderr[-3000:]
+    scored, groups = (pd.read_json(tmp_path / name) for name in ("scores.json", "groups.json"))
+    expected = pytest.approx(list(model.score(scored.question1, scored.question2)), abs=1e-6)
+    assert list(scored.wed_score) == expected and list(scored.from_sql) == expected
+    assert dict(zip(groups.id, groups.cluster_id, strict=True))[6] == 2
