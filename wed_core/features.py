@@ -152,7 +152,7 @@ def _of_a_text(
     }
 
 
-def _count(mask: Bools) -> Floats:
+def _count(mask: Bools | np.bool_) -> Floats:
     return mask.sum(axis=0, dtype=np.int16).astype(np.float32)
 
 

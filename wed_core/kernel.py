@@ -42,7 +42,7 @@ def compare(
     scratch: Scratch,
     visit: Callable[[slice, Floats], None] | None = None,
 ) -> Comparison:
-    """Compare every token of `a` with every token of `b`. `visit` sees the vectors while in cache."""
+    """Compare every token of `a` with every token of `b`. `visit` sees the gathered vectors."""
     (len_a, batch), len_b = block.a.shape, len(block.b)
     products = scratch("products", batch, len_a, len_b)
     for pairs, units in gather(block, lexicon, scratch):
@@ -132,7 +132,7 @@ def _least_but_one(values: Floats, ceiling: np.float32, weight: Floats, out: Flo
 
 
 def recurrence(insert: Floats, delete: Floats, substitute: Floats, scratch: Scratch) -> Floats:
-    """Return the table by anti-diagonals, whose cells are computed together: c(i, j) is [i + j, i]."""
+    """Fill the table an anti-diagonal at a time. c(i, j) is at [i + j, i]."""
     height, width, batch = substitute.shape
     inserts, deletes, substitutes = (x.reshape(-1, batch) for x in (insert, delete, substitute))
     c, spare = scratch("table", height + width - 1, height, batch), scratch("spare", height, batch)

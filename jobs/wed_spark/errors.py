@@ -8,7 +8,7 @@ class WedError(ValueError):
 
 
 def root_cause(error: BaseException) -> str:
-    """Return the line of an exception, perhaps from the JVM or a worker, that says what went wrong."""
+    """Return the line of an exception, even from the JVM or a worker, that names the cause."""
     text = str(error) if not hasattr(error, "java_exception") else ""
     with suppress(Exception):  # asking about a Java exception fails if the JVM is gone
         cause = error.java_exception  # type: ignore[attr-defined]

@@ -53,7 +53,7 @@ def _tsv(path: Path, columns: list[str]) -> pd.DataFrame:
 
 
 def write_random_pairs(data: Path, count: int, folder: Path) -> Path:
-    """Draw pairs from the corpus, into an even number of files so that any job can use two cores."""
+    """Draw pairs from the corpus, into an even number of files, so that peers use two cores."""
     questions, random = pa.array(quora(data, "questions").question), np.random.default_rng(0)
     folder.mkdir(parents=True, exist_ok=True)
     for number, ids in enumerate(np.array_split(np.arange(count), 2 * -(-count // 1_000_000))):

@@ -1,6 +1,7 @@
-"""SemHash with the default vectors, Parquet to Parquet: `python semhash_job.py IN OUT THRESHOLD`."""
+"""SemHash with the default vectors: `python semhash_job.py IN OUT THRESHOLD`."""
 
 import sys
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,7 +15,7 @@ if __name__ == "__main__":
     source, output, threshold = sys.argv[1:]
     arrays = default_table().arrays
     tokenizer = Tokenizer.from_str(arrays["tokenizer"].tobytes().decode())
-    model = StaticModel(arrays["matrix"].astype(np.float32), tokenizer, normalize=True)
+    model: Any = StaticModel(arrays["matrix"].astype(np.float32), tokenizer, normalize=True)
     questions = pd.read_parquet(source)
     index = SemHash.from_records(questions.to_dict("records"), columns=["question"], model=model)
     result = index.self_deduplicate(float(threshold))

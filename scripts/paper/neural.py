@@ -79,7 +79,7 @@ def _in_parts(examples: Examples, score: Callable[[Ints], Tensor]) -> Floats:
 
 
 def supervised(train: Examples, dev: Examples, recurrent: bool, layers: int, seed: int) -> Trained:
-    """BOW or LSTM: both texts' vectors, joined, go through an MLP. The best epoch on dev is kept."""
+    """BOW or LSTM: both texts' vectors, joined, go through an MLP. Dev chooses the epoch."""
     torch.manual_seed(seed)
     random, table = np.random.default_rng(seed), _table(train)
     encoder = _Encoder(table.shape[1], recurrent)

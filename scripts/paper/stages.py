@@ -31,9 +31,12 @@ from wed_spark.vectors.table import VectorTable
 
 SEED = 0
 _SPACES = {
-    "wed": Space(), "wed_no_embedding": Space(embedding=False), "wed_no_context": Space(context=False),
-    "wed_weighted": Space(weighted=True), "wed_wordnet": Space(weighted=True),
-}  # fmt: skip
+    "wed": Space(),
+    "wed_no_embedding": Space(embedding=False),
+    "wed_no_context": Space(context=False),
+    "wed_weighted": Space(weighted=True),
+    "wed_wordnet": Space(weighted=True),
+}
 _HUB = {"bert": "hf:google-bert/bert-base-uncased", "gpt2": "hf:openai-community/gpt2"}
 
 
@@ -57,10 +60,13 @@ class Experiment:
             outcome = self._run(dataset, method, vectors, pairs, test)
             right = (outcome.scores >= outcome.threshold) == test.labels
             found = {
-                "accuracy": float(right.mean()), "roc_auc": roc_auc(outcome.scores, test.labels),
-                "majority": float(max(test.labels.mean(), 1 - test.labels.mean())), "settings": outcome.settings,
-                "seconds": time.perf_counter() - start, "right": "".join(map(str, right.astype(int))),
-            }  # fmt: skip
+                "accuracy": float(right.mean()),
+                "roc_auc": roc_auc(outcome.scores, test.labels),
+                "majority": float(max(test.labels.mean(), 1 - test.labels.mean())),
+                "settings": outcome.settings,
+                "seconds": time.perf_counter() - start,
+                "right": "".join(map(str, right.astype(int))),
+            }
             print(f"{file.stem}: {found['accuracy']:.3f} in {found['seconds']:.0f} s", flush=True)
             self.cache.mkdir(parents=True, exist_ok=True)
             file.with_suffix(".draft").write_text(json.dumps(found))
@@ -87,9 +93,8 @@ class Experiment:
             return run_baseline(BASELINES[method](dev), dev, test)
         if method == "wed_wordnet":
             synonyms = synonym_lists(self.wordnet)
-            dev = Examples.of(
-                *zip(*dev.texts, strict=True), list(dev.labels), table, synonym_heads(synonyms)
-            )
+            lefts, rights = zip(*dev.texts, strict=True)
+            dev = Examples.of(lefts, rights, list(dev.labels), table, synonym_heads(synonyms))
             return run_model(
                 replace(fit_wed(dev, _SPACES[method], SEED), synonyms=synonyms), test, table
             )

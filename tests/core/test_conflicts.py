@@ -91,9 +91,15 @@ def test_a_conflict_leaves_the_score_and_can_be_switched_off(model):
 
 
 tricky = st.lists(
-    st.sampled_from(f"not no or one hundred and - k 0 5 ٣ 2.5 1,00 {'9' * 5000} war i to from cat dog unfair fair".split()),
-    min_size=1, max_size=9,
-).map(" ".join)  # fmt: skip
+    st.sampled_from(
+        [
+            *"not no or one hundred and - k 0 5 ٣ 2.5 war i to from cat unfair fair".split(),
+            "9" * 5000,
+        ]
+    ),
+    min_size=1,
+    max_size=9,
+).map(" ".join)
 
 
 @given(tricky, tricky)

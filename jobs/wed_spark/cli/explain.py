@@ -48,5 +48,6 @@ def explain(
         print(f"Conflict: {found.conflict}")
     source = " from the model's trees" if found.boosted else ""
     print(
-        f"Score {found.score:.4f}{source}, threshold {found.threshold:g}: {'duplicate' if found.duplicate else 'not a duplicate'}"
+        f"Score {found.score:.4f}{source}, threshold {found.threshold:g}: "
+        f"{'duplicate' if found.duplicate else 'not a duplicate'}"
     )

@@ -116,8 +116,8 @@ def _startup_noise_hidden() -> Iterator[None]:
                 if "Error" in line or "Exception" in line
             ]
             raise WedError(
-                f"Spark did not start: {said[-1][:400] if said else root_cause(error)}. Check --master "
-                "and that Java is 17 or later; WED_DEBUG=1 shows Spark's log."
+                f"Spark did not start: {said[-1][:400] if said else root_cause(error)}. "
+                "Check --master and that Java is 17 or later; WED_DEBUG=1 shows Spark's log."
             ) from error
         finally:
             os.dup2(own, 2)

@@ -83,7 +83,8 @@ def tune(
     print_table([*held_out.items(), ("accuracy, 95% interval", f"{low:.3f} to {high:.3f}")])
     if spec.tuning["sampled"]:
         print(
-            f"Used a sample of {spec.tuning['pairs']:,} of the {spec.tuning['labelled_pairs']:,} labelled pairs, chosen by hash."
+            f"Used a sample of {spec.tuning['pairs']:,} of the {spec.tuning['labelled_pairs']:,} "
+            "labelled pairs, chosen by hash."
         )
     weights = (
         ""
@@ -91,7 +92,8 @@ def tune(
         else f", {spec.weights.kind} weights to the power {spec.weights.power:g}"
     )
     print(
-        f"w={measure.w:g}, b={measure.b:g}, lambda={measure.lam:g}, mu={measure.mu:g}{weights}, threshold {spec.threshold:g}"
+        f"w={measure.w:g}, b={measure.b:g}, lambda={measure.lam:g}, mu={measure.mu:g}{weights}, "
+        f"threshold {spec.threshold:g}"
     )
     print(f"Wrote {printable(output)}")
 
@@ -154,9 +156,19 @@ def compare(
 
 def _show_methods(summary: dict[str, Any], output: str) -> None:
     rows = [
-        (name, m["accuracy"], "{:.3f} to {:.3f}".format(*m["accuracy_interval"]), m["roc_auc"], m["f1"],
-         None if name == "wed" else "<0.0001" if m["p_value_against_wed"] < 1e-4 else m["p_value_against_wed"])
+        (
+            name,
+            m["accuracy"],
+            "{:.3f} to {:.3f}".format(*m["accuracy_interval"]),
+            m["roc_auc"],
+            m["f1"],
+            None
+            if name == "wed"
+            else "<0.0001"
+            if m["p_value_against_wed"] < 1e-4
+            else m["p_value_against_wed"],
+        )
         for name, m in summary["methods"].items()
-    ]  # fmt: skip
+    ]
     print_table(rows, ["method", "accuracy", "95% interval", "ROC AUC", "F1", "p against wed"])
     print(f"Wrote summary.json and report.html to {printable(output)}")

@@ -40,9 +40,12 @@ def members(matches: DataFrame) -> DataFrame:
             Window.partitionBy("id")
         )
         links = links.select(
-            F.col("other").alias("id"), F.col("id").alias("other"), (~F.col("other_first")).alias("other_first"),
-            "wed_score", (_KEPT - strongest).alias("heard"),
-        )  # fmt: skip
+            F.col("other").alias("id"),
+            F.col("id").alias("other"),
+            (~F.col("other_first")).alias("other_first"),
+            "wed_score",
+            (_KEPT - strongest).alias("heard"),
+        )
     # Rounded, so that the last bits of a score do not choose between two kept questions.
     choice = F.struct(
         -F.round("wed_score", 5),

@@ -1,4 +1,4 @@
-"""An inverted-file index over summed word vectors: each question has a home cell and probes a few."""
+"""An inverted-file index over summed vectors: a question has a home cell and probes a few."""
 
 import warnings
 from collections.abc import Iterable, Iterator
@@ -135,7 +135,7 @@ def _cells(texts: Texts, lexicon: Lexicon, centroids: Ints) -> list[pa.Array]:
 
 
 def best_columns(values: Floats, count: int) -> tuple[Ints, Floats]:
-    """Return each row's greatest columns and their values. Ties go to the first. Spoils `values`."""
+    """Return each row's greatest columns and values. Ties go to the first. Spoils `values`."""
     rows = np.arange(len(values))
     columns, best = (
         np.zeros((len(values), count), np.int64),

@@ -48,7 +48,9 @@ class DedupJob:
         root = Location.of(self.state, spark)
         probe_executors(spark)
         columns = self._columns(latest_state(root))
-        found = self.source and open_input(spark, self.source, [(columns.id, columns.text)])
+        found = (
+            open_input(spark, self.source, [(columns.id, columns.text)]) if self.source else None
+        )
         if found:
             refuse_overlap(root, found.roots)
             for frame, name in found.shapes():
@@ -94,7 +96,11 @@ class DedupJob:
         labelled = self.eval_pairs and read_labelled_pairs(spark, self.eval_pairs, rule.columns.id)
         with watch.step("read", f"Reading {found.name if found else 'the state'}"):
             night = self._read(spark, found, stored, rule.columns, keep)
-        summary = rule.summary() | {"rows": _rows(night), "run": None, "dry_run": self.dry_run}
+        summary: dict[str, Any] = rule.summary() | {
+            "rows": _rows(night),
+            "run": None,
+            "dry_run": self.dry_run,
+        }
         if night.counts["rejected"]:
             log.warning("%s rows are rejected", f"{night.counts['rejected']:,}")
         if (
@@ -109,7 +115,7 @@ class DedupJob:
 
         update = Update.make(spark, night, state, rule, keep, watch)
         with watch.step("write", "Collecting the results"):
-            summary |= update.tables(run and run.staged, last if self.rebuild else None)
+            summary |= update.tables(run.staged if run else None, last if self.rebuild else None)
             self._require_plausible(summary["matches"], night.pending_count)
             if labelled:
                 summary["metrics"] = evaluate(update.questions, *labelled)
@@ -134,7 +140,8 @@ class DedupJob:
         if found is None:
             if stored is None:
                 raise WedError(
-                    f"{self.state} has no state to remove ids from. Name the questions with --input."
+                    f"{self.state} has no state to remove ids from. "
+                    "Name the questions with --input."
                 )
             return compare_with_state(
                 stored.select("id", "text", "scope").limit(0), stored, remove, keep, self.state
@@ -153,8 +160,9 @@ class DedupJob:
     def _require_plausible(self, matches: int, placed: int) -> None:
         if self.max_duplicate_rate is not None and matches > self.max_duplicate_rate * placed:
             raise WedError(
-                f"{matches:,} of this run's {placed:,} questions ({matches / placed:.1%}) are duplicates, which is "
-                f"over --max-duplicate-rate {self.max_duplicate_rate:g}, so nothing was published. Check the input, or raise the limit."
+                f"{matches:,} of this run's {placed:,} questions ({matches / placed:.1%}) are "
+                f"duplicates, which is over --max-duplicate-rate {self.max_duplicate_rate:g}, so "
+                "nothing was published. Check the input, or raise the limit."
             )
 
 

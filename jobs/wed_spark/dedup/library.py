@@ -30,7 +30,8 @@ def find_duplicates(
     """
     if df.isStreaming:
         raise WedError(
-            "find_duplicates needs a whole corpus, not a stream. Schedule `wed dedup` on the stream's output."
+            "find_duplicates needs a whole corpus, not a stream. "
+            "Schedule `wed dedup` on the stream's output."
         )
     loaded = as_model(model)
     limit = dedup_threshold(loaded, threshold)
@@ -44,7 +45,8 @@ def find_duplicates(
     ).collect()[0]
     if bad:
         raise WedError(
-            f"{bad:,} rows of the DataFrame have no usable id; for id {first[1]}, {first[0]}. Filter or mend them first."
+            f"{bad:,} rows of the DataFrame have no usable id; for id {first[1]}, {first[0]}. "
+            "Filter or mend them first."
         )
     questions = rows.where(~F.col("repeat")).select("id", "text", "scope")
     spark = df.sparkSession

@@ -43,9 +43,14 @@ def judged_neighbours(
     ordered = cells.repartition(tasks, "cell").sortWithinPartitions("cell", "place", "key", "id")
     id_type = pending.schema["id"].dataType
     schema = StructType(
-        [StructField("a", id_type), StructField("b", id_type), StructField("b_stored", BooleanType()),
-         StructField("wed_score", DoubleType()), StructField("match", BooleanType())]
-    )  # fmt: skip
+        [
+            StructField("a", id_type),
+            StructField("b", id_type),
+            StructField("b_stored", BooleanType()),
+            StructField("wed_score", DoubleType()),
+            StructField("match", BooleanType()),
+        ]
+    )
 
     def search(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         for table, slices in _whole_slices(batches):

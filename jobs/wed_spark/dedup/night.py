@@ -143,6 +143,7 @@ def _one_id_type(incoming: DataFrame, stored: DataFrame, name: str) -> tuple[Dat
         widened = {name: F.col(name).cast("long") for name in ("id", "cluster_id")}
         return incoming.withColumn("id", widened["id"]), stored.withColumns(widened)
     raise WedError(
-        f"The ids of {name} are of type {new.simpleString()}, and the state's of type {old.simpleString()} "
-        "(ids from CSV are strings). Supply the same type as before, or pass --rebuild."
+        f"The ids of {name} are of type {new.simpleString()}, and the state's of type "
+        f"{old.simpleString()} (ids from CSV are strings). "
+        "Supply the same type as before, or pass --rebuild."
     )

@@ -56,7 +56,8 @@ class State:
             != stored
         ):
             raise WedError(
-                f"The state in {self.folder} was made with the model {stored.name}, and --model names another. {_REBUILD}"
+                f"The state in {self.folder} was made with the model {stored.name}, and --model "
+                f"names another. {_REBUILD}"
             )
         return named
 
@@ -65,7 +66,8 @@ class State:
         stored = self.summary[name]
         if given is not None and given != stored:
             raise WedError(
-                f"The state in {self.folder} was made with --{name} {stored or 'unset'}, not {given}. {_REBUILD}"
+                f"The state in {self.folder} was made with --{name} {stored or 'unset'}, not "
+                f"{given}. {_REBUILD}"
             )
         return stored
 
@@ -86,7 +88,8 @@ def latest_state(root: Location) -> State | None:
     pointer = (root / _LATEST).read_json()
     if (root / SUMMARY).exists() or (pointer is not None and "path" not in pointer):
         raise BadOutput(
-            f"{root} holds something other than the state of `wed dedup`. Choose another folder for --state."
+            f"{root} holds something other than the state of `wed dedup`. "
+            "Choose another folder for --state."
         )
     for number in reversed(_numbers(root)):
         folder = root / "runs" / str(number)
@@ -95,11 +98,13 @@ def latest_state(root: Location) -> State | None:
         summary = (folder / SUMMARY).read_json()
         if not isinstance(summary, dict) or summary.get("job") != "dedup":
             raise BadOutput(
-                f"{folder / SUMMARY} is damaged, or not by `wed dedup`. Restore it, or move that run away."
+                f"{folder / SUMMARY} is damaged, or not by `wed dedup`. "
+                "Restore it, or move that run away."
             )
         if summary["state_format"] != FORMAT:
             raise WedError(
-                f"The state in {root} has format {summary['state_format']}, and this release reads {FORMAT}. Upgrade wed-spark."
+                f"The state in {root} has format {summary['state_format']}, and this release reads "
+                f"{FORMAT}. Upgrade wed-spark."
             )
         return State(number, folder, summary)
     return None

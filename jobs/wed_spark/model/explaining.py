@@ -32,11 +32,13 @@ def explain(model: Model, left: str, right: str) -> Explanation:
     verdicts = model.judge([left], [right])
     if verdicts.status[0] == EMPTY:
         raise WedError(
-            "One of the texts is empty, so the pair has no score. Give two texts with words in them."
+            "One of the texts is empty, so the pair has no score. "
+            "Give two texts with words in them."
         )
     if verdicts.status[0] != OK:
         raise WedError(
-            f"One of the texts is too long: the limits are {MAX_TOKENS:,} tokens and {MAX_CHARACTERS:,} characters. Shorten it."
+            f"One of the texts is too long: the limits are {MAX_TOKENS:,} tokens and "
+            f"{MAX_CHARACTERS:,} characters. Shorten it."
         )
     heads, typed = synonym_heads(model.spec.synonyms), (tokenize(left), tokenize(right))
     a, b = ([heads.get(token, token) for token in tokens] for tokens in typed)

@@ -116,7 +116,8 @@ def read_spec(name: str) -> ModelSpec:
     file = built_in.get(DEFAULT if name == "default" else name) or local_copy(name)
     if not file.is_file():
         raise WedError(
-            f"There is no model {name}. Give a JSON file, or one of: default, {', '.join(sorted(built_in))}."
+            f"There is no model {name}. "
+            f"Give a JSON file, or one of: default, {', '.join(sorted(built_in))}."
         )
     try:
         spec = ModelSpec.from_json(json.loads(file.read_bytes()))
@@ -141,7 +142,9 @@ def with_vectors(spec: ModelSpec) -> Model:
     if spec.vectors_fingerprint not in (None, table.header.fingerprint):
         raise WedError(
             f"The model {spec.name} was made with other vectors: it records the fingerprint "
-            f"{spec.vectors_fingerprint}, and {spec.vectors} has {table.header.fingerprint}. Restore "
-            'those vectors, tune again, or delete the model\'s "vectors_fingerprint" to accept these.'
+            f"{spec.vectors_fingerprint}, and {spec.vectors} has {table.header.fingerprint}. "
+            "Restore "
+            'those vectors, tune again, or delete the model\'s "vectors_fingerprint" to accept '
+            "these."
         )
     return Model(spec, table)

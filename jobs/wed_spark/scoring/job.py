@@ -68,7 +68,8 @@ class ScoreJob:
             left, right, label = self.columns.resolve(rows.frame, found.name)
             if self.min_accuracy is not None and label is None:
                 raise WedError(
-                    f"--min-accuracy needs labels, and {found.name} has none. Name their column with --label."
+                    f"--min-accuracy needs labels, and {found.name} has none. "
+                    "Name their column with --label."
                 )
             frame, count = _surveyed(rows.frame, label, found.name)
         with watch.step("score", f"Scoring {count:,} pairs"):
@@ -78,7 +79,7 @@ class ScoreJob:
             write_rejected(rows.rejected, run.staged / "rejected")
         with watch.step("summarise", "Summarising the scores"):
             tally = Tally.of(written, label_value(written, label))
-            summary = tally.summary(rows.rejected_count) | {
+            summary: dict[str, Any] = tally.summary(rows.rejected_count) | {
                 "threshold": self.model.threshold,
                 "model": self.model.describe(),
                 "vectors": asdict(self.model.table.header)
@@ -90,7 +91,8 @@ class ScoreJob:
             }
             if summary["rows"]["read"] != count + rows.rejected_count:
                 raise RuntimeError(
-                    f"Read {count:,} rows but wrote another number: {found.name} changed during the run."
+                    f"Read {count:,} rows but wrote another number: {found.name} changed during "
+                    "the run."
                 )
             self._require_accuracy(summary)
         with watch.step("report", "Writing the report"):
@@ -113,8 +115,8 @@ class ScoreJob:
                 else f"The accuracy is {accuracy:.4f}"
             )
             raise WedError(
-                f"{found}, and --min-accuracy is {self.min_accuracy:g}, so nothing was published. Check "
-                "the input, tune the model again, or run without the flag to see the report."
+                f"{found}, and --min-accuracy is {self.min_accuracy:g}, so nothing was published. "
+                "Check the input, tune the model again, or run without the flag to see the report."
             )
 
 

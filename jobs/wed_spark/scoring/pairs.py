@@ -72,7 +72,8 @@ def refuse_taken_names(frame: DataFrame, what: str) -> None:
     """Refuse to overwrite a column of the user's."""
     if taken := [name for name in frame.columns if key(name) in OUTPUT_COLUMNS]:
         raise WedError(
-            f"{what} already has the columns {', '.join(taken)}, which scoring adds. Drop or rename them."
+            f"{what} already has the columns {', '.join(taken)}, which scoring adds. "
+            "Drop or rename them."
         )
 
 

@@ -1,7 +1,7 @@
 """Check the executors' Python before any real work, so that a fault is one message."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from py4j.protocol import Py4JJavaError
 from pyspark.errors import PySparkException
@@ -20,12 +20,12 @@ def probe_executors(spark: SparkSession) -> None:
     """Raise if an executor lacks the package, or has another version of it."""
     context = spark.sparkContext
     if context.pythonExec == sys.executable and (
-        context.master == "local" or context.master.startswith("local[")
+        context.master == "local" or str(context.master).startswith("local[")
     ):
         return
 
     # Nested, so that it travels as code and runs where the package is missing.
-    def look(_: Iterator[int]) -> Iterator[tuple[str, str]]:
+    def look(_: Iterable[int]) -> Iterator[tuple[str, str]]:
         import importlib
         import socket
         import sys
@@ -45,5 +45,6 @@ def probe_executors(spark: SparkSession) -> None:
     for found, where in answers.items():
         if found != f"wed-spark {__version__}":
             raise WedError(
-                f"An executor ({where}) has {found}, and the driver has wed-spark {__version__}. {_REMEDY}"
+                f"An executor ({where}) has {found}, and the driver has wed-spark {__version__}. "
+                f"{_REMEDY}"
             )

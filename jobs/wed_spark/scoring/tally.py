@@ -16,7 +16,7 @@ BINS = 10_000  # scores within 1/10,000 count as tied in the ROC AUC
 
 @dataclass(frozen=True)
 class Tally:
-    """`cells` has a row for each status, conflict, verdict, label and bin of scores, with `rows`."""
+    """`cells` counts the `rows` of each status, conflict, verdict, label and bin of scores."""
 
     cells: pd.DataFrame
 

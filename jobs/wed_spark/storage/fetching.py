@@ -27,7 +27,7 @@ def temporary_folder() -> Path:
 
 
 def local_copy(location: str) -> Path:
-    """Return a local path with the location's content. It does not exist if the location doesn't."""
+    """Return a local path with the location's content. If there is none, it does not exist."""
     if path := on_local_disk(location):
         return path
     from wed_spark.storage.location import Location  # only a URI needs pyspark and a JVM

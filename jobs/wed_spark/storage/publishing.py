@@ -37,7 +37,7 @@ class OutputExists(WedError):
 
 @dataclass(frozen=True)
 class Run:
-    """A run that holds the lease on `output`. `finished` is its result, if a killed twin made it."""
+    """A run that holds the lease on `output`. `finished` is a killed twin's result."""
 
     output: Location
     lease: Lease
@@ -139,7 +139,8 @@ def _refuse_harm(output: Location, job: str, parts: Iterable[str], overwrite: bo
     names = {name for name in names if not name.startswith(".")}
     if names and not overwrite:
         raise OutputExists(
-            f"The output {output} already exists. Pass --overwrite to replace its result, or choose another folder."
+            f"The output {output} already exists. "
+            "Pass --overwrite to replace its result, or choose another folder."
         )
     summary = (output / SUMMARY).read_json()
     written_by = (
@@ -150,8 +151,9 @@ def _refuse_harm(output: Location, job: str, parts: Iterable[str], overwrite: bo
     taken = sorted(names & {*parts, SUMMARY})
     if taken and written_by != job:
         raise BadOutput(
-            f"{output} holds {', '.join(taken)}, but no summary by `wed {job}` says that they are its "
-            "own, and --overwrite replaces nothing else. Move them away, or choose another folder."
+            f"{output} holds {', '.join(taken)}, but no summary by `wed {job}` says that they are "
+            "its own, and --overwrite replaces nothing else. "
+            "Move them away, or choose another folder."
         )
 
 

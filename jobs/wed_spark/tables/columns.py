@@ -49,7 +49,8 @@ def find_text(frame: DataFrame, wanted: str, what: str, flags: str) -> str:
     kind = frame.schema[name].dataType
     if isinstance(kind, ArrayType | MapType | StructType):
         raise WedError(
-            f'The column "{name}" of {what} holds {kind.simpleString()}, not text. Choose with {flags}.'
+            f'The column "{name}" of {what} holds {kind.simpleString()}, not text. '
+            f"Choose with {flags}."
         )
     return name
 

@@ -75,7 +75,8 @@ def _steadiest_separator(lines: list[str], name: str, source: Source, quote: str
         return "\t" if best or source.format == "tsv" else ","
     if len(best) > 1:
         raise WedError(
-            f"{name} splits evenly at both {' and '.join(map(repr, best))}. Choose with --separator."
+            f"{name} splits evenly at both {' and '.join(map(repr, best))}. "
+            "Choose with --separator."
         )
     return best[0]
 

@@ -80,7 +80,8 @@ def undecodable(name: str, encoding: str, error: UnicodeError) -> str:
     near = ""
     if isinstance(error, UnicodeDecodeError):
         near = f" (near {error.object[max(error.start - 20, 0) : error.end + 10]!r})"
-    return f"{name} is not {encoding} text{near}. Name its encoding with --encoding, such as windows-1252 or utf-16."
+    remedy = "Name its encoding with --encoding, such as windows-1252 or utf-16."
+    return f"{name} is not {encoding} text{near}. {remedy}"
 
 
 def json_records(name: str, lines: Iterator[str]) -> Iterator[Record]:

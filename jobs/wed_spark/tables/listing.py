@@ -33,7 +33,7 @@ class Listed:
 
 def list_inputs(spark: SparkSession, source: Source) -> list[Listed]:
     """Expand the paths. A file that is named twice is read once."""
-    listed, seen = [], set()
+    listed, seen = [], set[str]()
     for path in source.paths:
         location = Location.of(path, spark)
         roots = [e for e in location.matches() if e.location.uri == location.uri or not _hidden(e)]
@@ -44,7 +44,8 @@ def list_inputs(spark: SparkSession, source: Source) -> list[Listed]:
         found = [Listed(root, list(_data_files(root))) for root in roots]
         if not any(item.files for item in found):
             raise WedError(
-                f"The input {path} holds no data: it is empty, without even a header. Check what wrote it."
+                f"The input {path} holds no data: it is empty, without even a header. "
+                "Check what wrote it."
             )
         for item in found:
             files = [file for file in item.files if file.location.uri not in seen]
@@ -69,7 +70,8 @@ def _data_files(entry: Entry) -> Iterator[Entry]:
     for child in entry.location.children():
         if child.location.name in _TABLE_LOGS:
             raise WedError(
-                f"{entry.location} is a Delta or Hudi table, whose files include deleted rows. Read it with --table."
+                f"{entry.location} is a Delta or Hudi table, whose files include deleted rows. "
+                "Read it with --table."
             )
         if not _hidden(child):
             yield from _data_files(child)

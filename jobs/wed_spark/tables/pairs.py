@@ -26,7 +26,8 @@ def open_pairs(spark: SparkSession, source: Source, columns: PairColumns) -> Inp
             f"{name} has {left} and {right}" for name, (left, right) in texts.items()
         )
         raise WedError(
-            f"Inputs are matched by column name, but {listed}. Rename the columns, or run them apart."
+            f"Inputs are matched by column name, but {listed}. "
+            "Rename the columns, or run them apart."
         )
     return found
 
@@ -37,7 +38,8 @@ def labelled(found: Input, columns: PairColumns) -> tuple[DataFrame, int, int]:
     left, right, label = columns.resolve(frame, found.name)
     if label is None:
         raise WedError(
-            f"{found.name} has no label column. It has: {', '.join(frame.columns)}. Choose one with --label."
+            f"{found.name} has no label column. It has: {', '.join(frame.columns)}. "
+            "Choose one with --label."
         )
     pairs = frame.select(
         *(

@@ -81,9 +81,10 @@ class Input:
             raise WedError(worst[REASON])
         if count > self.source.max_rejected * total:
             raise WedError(
-                f"{count:,} of the {total:,} rows of {self.name} cannot be parsed, which is over the "
-                f"limit of {self.source.max_rejected * 100:g}%. Line {worst[LINE]:,} of {worst[FILE]} has "
-                f"{worst[REASON]}: {worst[RAW][:200]!r}. Check --separator and --quote, or raise --max-rejected."
+                f"{count:,} of the {total:,} rows of {self.name} cannot be parsed, which is over "
+                f"the limit of {self.source.max_rejected * 100:g}%. "
+                f"Line {worst[LINE]:,} of {worst[FILE]} has {worst[REASON]}: {worst[RAW][:200]!r}. "
+                "Check --separator and --quote, or raise --max-rejected."
             )
         if count:
             log.warning(
@@ -147,7 +148,8 @@ def _head_text(file: Location, encoding: str) -> str:
         raise WedError(undecodable(str(file), encoding, error)) from error
     if "\0" in text[:8]:
         raise WedError(
-            f"{file} starts with NUL characters, so it is not {encoding} text. Name its encoding with --encoding, such as utf-16-le."
+            f"{file} starts with NUL characters, so it is not {encoding} text. "
+            "Name its encoding with --encoding, such as utf-16-le."
         )
     return text
 
@@ -161,7 +163,8 @@ def _delimited(
             by_layout[find_layout(head, str(file), source, expected)].append(file)
     if not by_layout:
         raise WedError(
-            f"The input {files[0]} holds no data: it is empty, without even a header. Check what wrote it."
+            f"The input {files[0]} holds no data: it is empty, without even a header. "
+            "Check what wrote it."
         )
     parts = []
     for layout, group in by_layout.items():

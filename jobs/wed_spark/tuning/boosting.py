@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 from sklearn.ensemble import HistGradientBoostingClassifier
+from threadpoolctl import threadpool_limits
 
 from wed_core.arrays import Bools, Floats
 from wed_core.blocks import blocks
@@ -49,7 +50,9 @@ def _fit(features: Floats, labels: Bools, seed: int) -> Forest:
         early_stopping=False,
         random_state=seed,
     )
-    return export(classifier.fit(features.T, labels))
+    # OpenMP's threads spin while they wait: with one core busy, two are 100 times slower than one.
+    with threadpool_limits(1):
+        return export(classifier.fit(features.T, labels))
 
 
 def export(classifier: Any) -> Forest:

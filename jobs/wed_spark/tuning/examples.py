@@ -43,7 +43,8 @@ class Examples:
         synonyms: Mapping[str, str] | None = None,
     ) -> "Examples":
         """Tokenise pairs, leaving out those with an empty or overlong text."""
-        texts, tokens, kept = [], [], []
+        tokens: list[list[str]] = []
+        texts, kept = [], []
         for left, right, label in zip(lefts, rights, labels, strict=True):
             if left and right and max(len(left), len(right)) <= MAX_CHARACTERS:
                 pair = tokenize(left), tokenize(right)
@@ -72,7 +73,8 @@ class Examples:
         if min(duplicates, len(self) - duplicates) < MIN_OF_A_CLASS:
             raise WedError(
                 f"{name} has {duplicates:,} duplicates and {len(self) - duplicates:,} other pairs. "
-                f"Tuning needs both classes, at least {MIN_OF_A_CLASS} of each: label more of the rarer one."
+                f"Tuning needs both classes, at least {MIN_OF_A_CLASS} of each: label more of the "
+                "rarer one."
             )
 
     def take(self, chosen: Bools) -> "Examples":

@@ -66,7 +66,7 @@ class TuneJob:
         return spec
 
     def _vectors_from(self, model: Path | None) -> str:
-        """Vectors inside the model's folder get a relative path, so that the two can move together."""
+        """Vectors in the model's folder get a relative path, so that the two move together."""
         if not is_path(self.vectors) or is_uri(self.vectors):
             return self.vectors
         path = Path(self.vectors).expanduser().resolve()
@@ -79,12 +79,14 @@ class TuneJob:
             return
         if not self.overwrite:
             raise WedError(
-                f"The output {output} already exists. Pass --overwrite to replace it, or choose another name."
+                f"The output {output} already exists. "
+                "Pass --overwrite to replace it, or choose another name."
             )
         old = None if output.entry().is_folder else output.read_json()
         if not isinstance(old, dict) or not {"format", "w", "b"} <= old.keys():
             raise WedError(
-                f"{output} is no model file, and --overwrite replaces nothing else. Choose another name."
+                f"{output} is no model file, and --overwrite replaces nothing else. "
+                "Choose another name."
             )
 
 
@@ -129,7 +131,8 @@ class CompareJob:
         dev.require_enough(inputs[0].name)
         if not len(test):
             raise WedError(
-                f"{inputs[1].name} has no labelled pair with two texts. Check --left, --right and --label."
+                f"{inputs[1].name} has no labelled pair with two texts. "
+                "Check --left, --right and --label."
             )
         tuned_on = set(map(frozenset, dev.texts))
         if in_both := sum(frozenset(pair) in tuned_on for pair in test.texts):

@@ -40,7 +40,7 @@ def search(
     )
     ranks = examples.ranks(seed + 1)
     order = np.argsort(ranks, kind="stable")
-    affordable = max(np.searchsorted(np.cumsum(examples.cells()[order]), _MAX_CELLS), 50)
+    affordable = max(int(np.cumsum(examples.cells()[order]).searchsorted(_MAX_CELLS)), 50)
     if affordable < len(examples):
         examples = examples.take(ranks < ranks[order[affordable]])
     found = [_search_one(examples, space, kind, objective, seed, tick) for kind in kinds]

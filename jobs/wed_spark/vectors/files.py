@@ -77,9 +77,12 @@ def _holds_floats(data: bytes) -> bool:
 def _zipped_table(path: Path, encoding: str, allow_pickle: bool) -> VectorTable:
     with zipfile.ZipFile(path) as archive, tempfile.TemporaryDirectory() as folder:
         members = [
-            name for name in archive.namelist()
-            if not re.search(r"(?i)/$|^__MACOSX/|(^|/)(readme|license|licence|meta\.json)[^/]*$", name)
-        ]  # fmt: skip
+            name
+            for name in archive.namelist()
+            if not re.search(
+                r"(?i)/$|^__MACOSX/|(^|/)(readme|license|licence|meta\.json)[^/]*$", name
+            )
+        ]
         if len(members) != 1:
             raise WedError(
                 f"it holds {len(members)} files ({', '.join(members)}); unzip the one you want"
@@ -144,5 +147,6 @@ def _numbers(batch: list[tuple[int, str]], texts: list[str]) -> Floats:
         return np.loadtxt(texts, np.float32, comments=None, delimiter=" ", ndmin=2)
     except ValueError as error:
         raise WedError(
-            f"lines {batch[0][0]:,} to {batch[-1][0]:,} are not all a word and then numbers ({error})"
+            f"lines {batch[0][0]:,} to {batch[-1][0]:,} are not all a word and then numbers "
+            f"({error})"
         ) from error

@@ -37,8 +37,9 @@ def hub_table(name: str) -> VectorTable:
             files.append(Path(hf_hub_download(name, file)))
         except Exception as error:  # the hub's client raises its own errors and its HTTP library's
             raise WedError(
-                f"its {file} could not be fetched ({str(error).strip().splitlines()[0]}). Check the "
-                "name, or run `wed vectors convert` where there is a network and use its output"
+                f"its {file} could not be fetched ({str(error).strip().splitlines()[0]}). "
+                "Check the name, or run `wed vectors convert` where there is a network and use its "
+                "output"
             ) from error
     return model_table(*files)
 

@@ -44,7 +44,8 @@ def open_vectors(
     except Exception as error:  # each format's library fails in its own way on a damaged file
         raise WedError(
             f"Cannot read the vectors {source}, which may be truncated or damaged "
-            f"({type(error).__name__}: {error}). Check the file and any --encoding, or fetch it again."
+            f"({type(error).__name__}: {error}). "
+            "Check the file and any --encoding, or fetch it again."
         ) from error
 
 

@@ -61,7 +61,7 @@ class VectorTable:
         unseen = np.flatnonzero(rows < 0)
         vectors[unseen] = 0
         if self.header.kind == "fasttext" and len(unseen):
-            vectors[unseen] = self._from_ngrams([words[at] for at in unseen])
+            vectors[unseen] = self._from_ngrams([words[at] for at in unseen.tolist()])
         return vectors
 
     @cached_property

@@ -54,7 +54,8 @@ def train(corpus: Iterable[list[str]], training: Training) -> VectorTable:
     }
     if len(frequent) < 3:
         raise WedError(
-            f"Only {len(frequent)} words occur {training.min_count} times or more. Give more text, or lower --min-count."
+            f"Only {len(frequent)} words occur {training.min_count} times or more. "
+            "Give more text, or lower --min-count."
         )
     log.info(
         "Training %s on %s tokens, for %s words",
@@ -82,10 +83,16 @@ def _gensim(corpus: Iterable[list[str]], training: Training) -> VectorTable:
             log.info("Finished epoch %d of %d", next(epochs), training.epochs)
 
     settings = {
-        "vector_size": training.dimensions, "window": training.window, "min_count": training.min_count,
-        "epochs": training.epochs, "workers": training.workers, "seed": training.seed, "sg": 1,
-        "max_final_vocab": MAX_WORDS, "callbacks": [Progress()],
-    }  # fmt: skip
+        "vector_size": training.dimensions,
+        "window": training.window,
+        "min_count": training.min_count,
+        "epochs": training.epochs,
+        "workers": training.workers,
+        "seed": training.seed,
+        "sg": 1,
+        "max_final_vocab": MAX_WORDS,
+        "callbacks": [Progress()],
+    }
     model = (
         Word2Vec(corpus, **settings)
         if training.method == "word2vec"
@@ -106,7 +113,8 @@ def _ppmi(corpus: Iterable[list[str]], counts: dict[str, int], training: Trainin
     together.data = np.maximum(np.log(together.data / by_chance), 0).astype(np.float32)
     if not together.data.any():
         raise WedError(
-            "No two words occur together more often than by chance. Give more text, or a smaller --window."
+            "No two words occur together more often than by chance. "
+            "Give more text, or a smaller --window."
         )
     log.info("Reducing %s counts by SVD", f"{together.nnz:,}")
     left, values, _ = randomized_svd(

@@ -14,7 +14,8 @@ def most_frequent(table: VectorTable, count: int) -> VectorTable:
     """Keep the first rows: vector files list their words from frequent to rare."""
     if table.header.kind == "pieces":
         raise WedError(
-            "--top cannot trim sub-word vectors, which have no list of words. Trim them to a corpus with --input."
+            "--top cannot trim sub-word vectors, which have no list of words. "
+            "Trim them to a corpus with --input."
         )
     words, rows = json.loads(table.arrays["words"].tobytes()), table.arrays["word_rows"]
     kept = np.flatnonzero(rows < count)
@@ -30,10 +31,11 @@ def only_words(table: VectorTable, words: Sequence[str]) -> VectorTable:
     known = np.flatnonzero(row_norms(matrix) > 0)
     if not len(known):
         raise WedError(
-            "No word of the input has a vector, so nothing would be left. Check --text and the language."
+            "No word of the input has a vector, so nothing would be left. "
+            "Check --text and the language."
         )
     return word_table(
-        [words[at] for at in known],
+        [words[at] for at in known.tolist()],
         matrix[known],
         table.header.source_format,
         median_norm=table.median_norm,

@@ -74,7 +74,8 @@ def test_sql_gives_the_same_scores_and_two_models_do_not_mix(
     assert scores(frame, "a") == expected
     assert scores(frame, "b") == pytest.approx(list(other.score(pairs.question1, pairs.question2)))
     verdicts = spark.sql(
-        "SELECT wed_duplicate('a cat', 'A cat'), wed_duplicate('PDF to Word', 'Word to PDF'), wed_duplicate(NULL, 'a'), wed_score('', 'a')"
+        "SELECT wed_duplicate('a cat', 'A cat'), wed_duplicate('PDF to Word', 'Word to PDF'), "
+        "wed_duplicate(NULL, 'a'), wed_score('', 'a')"
     )
     assert tuple(verdicts.first()) == (True, False, None, None)
     assert spark.sql("SET").collect() == before
@@ -121,7 +122,8 @@ def test_connect_gives_the_same_scores_and_groups(spark, model, tmp_path):
 import pandas as pd
 from pyspark.sql import SparkSession
 from wed_spark import *
-spark = SparkSession.builder.remote("local[2]").config("spark.sql.shuffle.partitions", 2).getOrCreate()
+spark = SparkSession.builder.remote("local[2]").config("spark.ui.enabled", False).getOrCreate()
+spark.conf.set("spark.sql.shuffle.partitions", 2)
 pairs = spark.createDataFrame(pd.read_csv({str(PAIRS)!r}))
 register_sql(spark)
 scored = score_pairs(pairs).selectExpr("*", "wed_score(question1, question2) as from_sql")
