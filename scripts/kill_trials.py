@@ -155,10 +155,8 @@ def main(data: Path, work: Path) -> None:
                 kill_driver(command, output := copy(job, trial), *moment)
                 seen = result(output)
                 require(seen in (None, old[job], new[job]), f"no half-published result in {output}")
-                left[
-                    f"{job}: "
-                    f"{'no summary' if seen is None else 'old result' if seen == old[job] else 'new result'}"
-                ] += 1
+                age = "no" if seen is None else "the old" if seen == old[job] else "the new"
+                left[f"{job}, {age} result"] += 1
         for job, command in commands.items():
             for trial in range(len(MOMENTS)):
                 require(
@@ -166,7 +164,7 @@ def main(data: Path, work: Path) -> None:
                     "a rerun equals an undisturbed run",
                 )
         print(
-            f"{left.total()} drivers killed, leaving {dict(left)}. "
+            f"{left.total()} drivers killed: {dict(left)}. Each rerun equals an undisturbed run."
             "Every rerun equals the undisturbed run."
         )
 

@@ -103,14 +103,9 @@ class DedupJob:
         }
         if night.counts["rejected"]:
             log.warning("%s rows are rejected", f"{night.counts['rejected']:,}")
-        if (
-            state
-            and stored is not None
-            and not (night.pending_count or night.counts["removed"] or night.counts["rejected"])
-        ):
-            summary |= {
-                name: state.summary[name] for name in ("questions", "groups", "duplicates")
-            } | {"matches": 0, "changes": 0}
+        if state and stored is not None and _nothing_new(night, state):
+            totals = {name: state.summary[name] for name in ("questions", "groups", "duplicates")}
+            summary |= totals | {"matches": 0, "changes": 0}
             return summary | ({"metrics": evaluate(stored, *labelled)} if labelled else {})
 
         update = Update.make(spark, night, state, rule, keep, watch)
@@ -179,3 +174,13 @@ def _rows(night: Night) -> dict[str, int]:
         "removed": counts["removed"],
         "regrouped": regrouped,
     }
+
+
+def _nothing_new(night: Night, state: State) -> bool:
+    """A rejected row is news once: the whole table would otherwise write a run every night."""
+    if night.pending_count or night.counts["removed"]:
+        return False
+    if not night.counts["rejected"]:
+        return True
+    known = night.rejected.sparkSession.read.parquet((state.folder / "rejected").literal)
+    return night.rejected.select("raw").subtract(known.select("raw")).isEmpty()

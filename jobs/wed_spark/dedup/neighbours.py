@@ -15,7 +15,6 @@ from wed_spark.model.scorer import Scorer
 from wed_spark.scoring.shipping import Shipped
 
 NEAREST = 16
-MIN_COSINE = 0.75
 REVIEW_MARGIN = 0.02  # pairs this far below the threshold are kept for review.csv
 # A cell with more entries is cut into slices along `place`, each overlapping the next by half.
 SLICE = 6_000
@@ -23,7 +22,12 @@ _ROWS_AT_ONCE, _BYTES_AT_ONCE = 40_000, 16 * 2**20
 
 
 def judged_neighbours(
-    pending: DataFrame, kept: DataFrame | None, shipped: Shipped, threshold: float, tasks: int
+    pending: DataFrame,
+    kept: DataFrame | None,
+    shipped: Shipped,
+    threshold: float,
+    min_cosine: float,
+    tasks: int,
 ) -> DataFrame:
     """Return pairs near or above the threshold: a, b, b_stored, wed_score, match.
 
@@ -54,7 +58,7 @@ def judged_neighbours(
 
     def search(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         for table, slices in _whole_slices(batches):
-            yield _judge(table, slices, shipped.scorer(), threshold)
+            yield _judge(table, slices, shipped.scorer(), threshold, min_cosine)
 
     return ordered.select(
         "cell", "id", "text", "stored", (F.col("probe") == 0).alias("home")
@@ -87,12 +91,15 @@ def _slices(cells: Ints) -> list[slice]:
 
 
 def _judge(
-    table: pa.Table, slices: list[slice], scorer: Scorer, threshold: float
+    table: pa.Table, slices: list[slice], scorer: Scorer, threshold: float, min_cosine: float
 ) -> pa.RecordBatch:
     texts, ids = as_arrow(table.column("text")), table.column("id").combine_chunks()
     stored, home = (table.column(name).to_numpy() for name in ("stored", "home"))
     vectors = embed(scorer.encoder, texts)
-    found = [rows.start + _nearest(vectors[rows], stored[rows], home[rows]) for rows in slices]
+    found = [
+        rows.start + _nearest(vectors[rows], stored[rows], home[rows], min_cosine)
+        for rows in slices
+    ]
     a, b = np.concatenate(found, axis=1)
     # Two pending questions often find each other; they are scored once.
     flip = ~stored[b] & (a > b)
@@ -122,7 +129,7 @@ def _judge(
     return pa.RecordBatch.from_arrays(columns, ["a", "b", "b_stored", "wed_score", "match"])
 
 
-def _nearest(vectors: Floats, stored: Bools, home: Bools) -> Ints:
+def _nearest(vectors: Floats, stored: Bools, home: Bools, min_cosine: float) -> Ints:
     """Return (2, candidates): the rows of a probing question and of one near it."""
     probing, pairs = np.flatnonzero(~stored), [np.zeros((2, 0), np.int64)]
     # Apart, so that a crowd of new questions cannot hide the stored one that they all repeat.
@@ -133,8 +140,8 @@ def _nearest(vectors: Floats, stored: Bools, home: Bools) -> Ints:
             at = np.minimum(np.searchsorted(targets, rows), len(targets) - 1)
             itself = np.flatnonzero(targets[at] == rows)
             cosines[itself, at[itself]] = -np.inf
-            close = cosines.max(axis=1) >= MIN_COSINE * SCALE**2
+            close = cosines.max(axis=1) >= min_cosine * SCALE**2
             columns, best = best_columns(cosines[close], NEAREST)
-            row, rank = np.nonzero(best >= MIN_COSINE * SCALE**2)
+            row, rank = np.nonzero(best >= min_cosine * SCALE**2)
             pairs.append(np.stack([rows[close][row], targets[columns[row, rank]]]))
     return np.concatenate(pairs, axis=1)

@@ -13,6 +13,7 @@ from wed_spark.scoring.shipping import Shipped
 from wed_spark.tables.reading import Keep
 
 STATE_COLUMNS = ("id", "text", "scope", "key", "cell", "place", "cluster_id", "wed_score")
+_MIN_COSINE = 0.75  # spares a large corpus the scoring of hopeless candidates
 _QUESTIONS_PER_TASK = 250_000
 
 
@@ -53,8 +54,11 @@ class Placer:
             if stored is None
             else stored.where(F.col("key").isNotNull() & (F.col("id") == F.col("cluster_id")))
         )
+        min_cosine = _MIN_COSINE if len(self.centroids) > 1 else -2.0
         judged = self.keep(
-            judged_neighbours(fresh, kept, self.shipped, self.threshold, self.tasks(count))
+            judged_neighbours(
+                fresh, kept, self.shipped, self.threshold, min_cosine, self.tasks(count)
+            )
         )
         joined = members(judged.where("match")).toDF("first", "joined", "joined_score")
         placed = questions.join(joined, "first", "left").withColumns(

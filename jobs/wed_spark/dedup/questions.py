@@ -42,7 +42,8 @@ class QuestionColumns:
 def with_problems(questions: DataFrame) -> DataFrame:
     """Add `problem`, why a row cannot be used, and `repeat`, true for a copy of an earlier row."""
     id, content = F.col("id"), F.xxhash64(F.coalesce("text", F.lit("")), "scope")
-    missing = id.isNull() | F.trim(id.cast("string")).isin("", "NaN")
+    floating = questions.schema["id"].dataType.typeName() in ("double", "float")
+    missing = id.isNull() | (F.isnan(id) if floating else F.trim(id.cast("string")) == "")
     same_id = Window.partitionBy(id).orderBy(content)
     whole = same_id.rowsBetween(Window.unboundedPreceding, Window.unboundedFollowing)
     ambiguous = F.min(content).over(whole) != F.max(content).over(whole)

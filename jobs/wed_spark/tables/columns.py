@@ -1,5 +1,6 @@
 """Find the user's columns, and read their labels."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -23,6 +24,11 @@ def key(name: str) -> str:
     return name.replace("\ufeff", "").strip().casefold()
 
 
+def letters(name: str) -> str:
+    """Return a name as loosely as it may be asked for: "Is Duplicate" is "is_duplicate"."""
+    return re.sub(r"[\s_-]", "", key(name))
+
+
 def column(name: str) -> Column:
     """Refer to a column whose name may hold dots or backticks."""
     return F.col("`" + name.replace("`", "``") + "`")
@@ -33,6 +39,7 @@ def find(names: Sequence[str], wanted: str, what: str, flags: str) -> str:
     found = [name for name in names if name == wanted] or [
         n for n in names if key(n) == key(wanted)
     ]
+    found = found or [name for name in names if letters(name) == letters(wanted)]
     if len(found) > 1:
         raise WedError(f'{what} has {len(found)} columns named "{wanted}". Rename all but one.')
     if found:
@@ -69,15 +76,15 @@ class PairColumns:
 
     def resolve(self, frame: DataFrame, what: str) -> tuple[str, str, str | None]:
         """Return the real names. Without `--label`, the label is the layout's, if it is there."""
-        keys = {key(name) for name in frame.columns}
-        layout = next((x for x in LAYOUTS if x[0] in keys and x[1] in keys), LAYOUTS[0])
+        keys = {letters(name) for name in frame.columns}
+        layout = next((x for x in LAYOUTS if keys.issuperset(map(letters, x[:2]))), LAYOUTS[0])
         flags = "--left and --right (add --no-header if the first row is data)"
         left = find_text(frame, self.left or layout[0], what, flags)
         right = find_text(frame, self.right or layout[1], what, flags)
         if left == right:
             raise WedError(f'--left and --right both name the column "{left}". Choose two columns.')
         label = self.label or next(
-            (name for name in (layout[2], LAYOUTS[0][2]) if name in keys), None
+            (name for name in (layout[2], LAYOUTS[0][2]) if letters(name) in keys), None
         )
         return left, right, label and find_text(frame, label, what, "--label")
 

@@ -10,7 +10,7 @@ from itertools import islice
 from typing import Any
 
 from wed_spark.errors import WedError
-from wed_spark.tables.columns import key
+from wed_spark.tables.columns import key, letters
 from wed_spark.tables.options import Source
 
 _SEPARATORS = ",\t;|"
@@ -40,8 +40,8 @@ def find_layout(head: str, name: str, source: Source, expected: Sequence[Sequenc
     if source.header:
         for at, line in enumerate(lines[first : first + _TITLE_LINES], first):
             for separator in sorted(separators, key=lambda s: -line.count(s)):
-                keys = {key(cell) for cell in _cells(line, separator, quote)}
-                if any(all(key(wanted) in keys for wanted in names) for names in expected):
+                keys = {letters(cell) for cell in _cells(line, separator, quote)}
+                if any(all(letters(wanted) in keys for wanted in names) for names in expected):
                     return _with_header(lines, at, separator, quote)
 
     separator = fixed or _steadiest_separator(lines[first:], name, source, quote)

@@ -83,7 +83,7 @@ class Input:
             raise WedError(
                 f"{count:,} of the {total:,} rows of {self.name} cannot be parsed, which is over "
                 f"the limit of {self.source.max_rejected * 100:g}%. "
-                f"Line {worst[LINE]:,} of {worst[FILE]} has {worst[REASON]}: {worst[RAW][:200]!r}. "
+                f"Line {worst[LINE]:,} of {worst[FILE]} is {worst[RAW][:200]!r} ({worst[REASON]}). "
                 "Check --separator and --quote, or raise --max-rejected."
             )
         if count:

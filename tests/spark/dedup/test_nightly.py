@@ -110,6 +110,7 @@ def test_bad_ids_are_rejected_and_leave_the_stored_question(night, state):
         "repeated": 1,
         "rejected": 3,
     }
+    assert "Nothing new" in night([(None, "no id"), (5, "twice")]).done().out
 
 
 def test_rebuild_takes_a_new_threshold_and_lists_what_moved(night, state, tmp_path):

@@ -93,7 +93,14 @@ def test_partition_folders_and_columns_of_some_files_are_kept(spark, tmp_path):
     assert tuples(read(spark, tmp_path)) == [("a", "b", "n", "12"), ("a", "b", None, "007")]
 
 
-@pytest.mark.parametrize("header", ["#1 String\t#2 String\tQuality", "sentence1\tsentence2\tlabel"])
+@pytest.mark.parametrize(
+    "header",
+    [
+        "#1 String\t#2 String\tQuality",
+        "sentence1\tsentence2\tlabel",
+        "Question 1\tQuestion 2\tIs Duplicate",
+    ],
+)
 def test_published_layouts_and_every_spelling_of_a_label_need_no_flags(spark, tmp_path, header):
     labels = ["1", "1.0", "TRUE", " Yes ", "0", "0.0", "false", "NO", "", " "]
     (tmp_path / "p.txt").write_text(
