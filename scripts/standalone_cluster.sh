@@ -51,8 +51,9 @@ pairs="$root/examples/pairs.csv"
 
 echo "== score without the archive, which must be refused"
 status=0
-PYSPARK_PYTHON="$work/bare/bin/python" submit "$root/jobs/score.py" --input "$pairs" --output "$work/scores" || status=$?
-[ "$status" = 2 ] && grep "^Error: An executor" "$work/job.log" || { cat "$work/job.log" >&2; exit 1; }
+PYSPARK_PYTHON="$work/bare/bin/python" submit "$root/jobs/score.py" --input "$pairs" --output "$work/scores" \
+  >"$work/refusal" || status=$?
+[ "$status" = 2 ] && grep "^Error: An executor" "$work/refusal" || { cat "$work/job.log" >&2; exit 1; }
 
 # Tuning needs 50 pairs, so it gets the sample in two wordings.
 { cat "$pairs"; tail -n +2 "$pairs" | sed 's/?/ now?/g'; } >"$work/labelled.csv"

@@ -24,7 +24,7 @@ def dedup(
     ] = None,
     within: Annotated[
         list[str] | None,
-        typer.Option(metavar="COL…", help="Compare only questions that agree on these."),
+        typer.Option(metavar="COL…", help="Compare only questions that agree on these; or none."),
     ] = None,
     model: Annotated[
         str | None, typer.Option(metavar="M", help="The model. Default: the state's, or default.")

@@ -53,8 +53,7 @@ class DedupJob:
         )
         if found:
             refuse_overlap(root, found.roots)
-            for frame, name in found.shapes():
-                columns.select(frame, name)
+            found.require_same_names(columns.resolve)
         if self.dry_run:
             summary = self._night(spark, root, found, None)
             done(summary)
@@ -68,13 +67,13 @@ class DedupJob:
         return summary
 
     def _columns(self, state: State | None) -> QuestionColumns:
-        within = None if self.within is None else sorted(set(map(key, self.within)))
-        if state is None or self.rebuild:
+        within = None if self.within is None else sorted(set(map(key, self.within)) - {"none"})
+        if state is None:
             return QuestionColumns(self.id or "qid", self.text or "question", within or [])
+        if within is None or not self.rebuild:  # a rebuild must not merge tenants by omission
+            within = state.setting("within", within)
         stored = state.summary["columns"]
-        return QuestionColumns(
-            self.id or stored["id"], self.text or stored["text"], state.setting("within", within)
-        )
+        return QuestionColumns(self.id or stored["id"], self.text or stored["text"], within)
 
     def _rule(self, state: State | None) -> Rule:
         if state is None or self.rebuild:
@@ -101,6 +100,13 @@ class DedupJob:
             "run": None,
             "dry_run": self.dry_run,
         }
+        if night.counts["rejected"] and state is None and not night.pending_count:
+            raise WedError(
+                f"Every row is rejected: {night.rejected.head(1)[0].reason}. "
+                "Check --id and the input."
+            )
+        if night.counts["not_found"]:
+            log.warning("%s of the ids to remove are not there", f"{night.counts['not_found']:,}")
         if night.counts["rejected"]:
             log.warning("%s rows are rejected", f"{night.counts['rejected']:,}")
         if state and stored is not None and _nothing_new(night, state):
@@ -111,7 +117,9 @@ class DedupJob:
         update = Update.make(spark, night, state, rule, keep, watch)
         with watch.step("write", "Collecting the results"):
             summary |= update.tables(run.staged if run else None, last if self.rebuild else None)
-            self._require_plausible(summary["matches"], night.pending_count)
+            self._require_plausible(
+                summary["matches"], night.counts["new"] + night.counts["edited"]
+            )
             if labelled:
                 summary["metrics"] = evaluate(update.questions, *labelled)
         if run is None:
@@ -173,6 +181,7 @@ def _rows(night: Night) -> dict[str, int]:
         **read,
         "removed": counts["removed"],
         "regrouped": regrouped,
+        "not_found_to_remove": counts["not_found"],
     }
 
 

@@ -98,6 +98,9 @@ def compare_with_state(
         .drop("own", "kept")
     )
     counts |= _count_reasons(marked.where("reason is not null"))
+    if remove is not None:
+        known = stored.select("id").union(rows.select("id"))
+        counts["not_found"] = remove.subtract(known.select(F.col("id").cast("string"))).count()
     leaving = marked.select(
         "id", "text", "scope", "reason", F.col("cluster_id").alias("old_cluster_id")
     )

@@ -18,16 +18,22 @@ class QuestionColumns:
     text: str = "question"
     within: Sequence[str] = ()
 
-    def select(self, frame: DataFrame, what: str, flag: str = "--{}") -> DataFrame:
-        """Return id, text and scope."""
+    def resolve(self, frame: DataFrame, what: str, flag: str = "--{}") -> list[str]:
+        """Return the real names. `flag` is how the user would spell an option."""
         flags = f"{flag.format('id')} and {flag.format('text')}"
         id, text = (find_text(frame, name, what, flags) for name in (self.id, self.text))
         if frame.schema[id].dataType.typeName() == "void":
             raise WedError(f'The column "{id}" of {what} holds no id. Choose with {flags}.')
-        within = [
-            column(find_text(frame, name, what, flag.format("within"))).cast("string")
-            for name in self.within
+        return [
+            id,
+            text,
+            *(find_text(frame, name, what, flag.format("within")) for name in self.within),
         ]
+
+    def select(self, frame: DataFrame, what: str, flag: str = "--{}") -> DataFrame:
+        """Return id, text and scope."""
+        id, text, *others = self.resolve(frame, what, flag)
+        within = [column(name).cast("string") for name in others]
         # CSV cannot tell a blank from a null, so they are one scope.
         scope = (
             F.to_json(F.array(*(F.coalesce(value, F.lit("")) for value in within)))

@@ -11,11 +11,12 @@ _LARGEST, _MEMBERS_SHOWN, _EXAMPLES, _CHARACTERS_SHOWN = 10, 5, 10, 500
 
 
 def matches(placed: DataFrame, questions: DataFrame) -> DataFrame:
-    """Return the questions of this run that joined another's group."""
+    """Return the new and edited questions that joined another's group."""
     kept = questions.where(F.col("id") == F.col("cluster_id")).select(
         "cluster_id", F.col("text").alias("cluster_text")
     )
-    joined = placed.where(F.col("id") != F.col("cluster_id")).join(kept, "cluster_id")
+    tonight = placed.where(F.col("reason").isin("new", "edited"))
+    joined = tonight.where(F.col("id") != F.col("cluster_id")).join(kept, "cluster_id")
     return joined.select("id", "text", "cluster_id", "cluster_text", "wed_score")
 
 

@@ -123,11 +123,14 @@ def point_at_latest(root: Location, keep_runs: int | None = None) -> None:
     pointer = {"format": FORMAT, "run": state.number, "path": f"runs/{state.number}"}
     if (root / _LATEST).read_json() != pointer:
         (root / _LATEST).write_whole(json_text(pointer))
-    for number in (
-        [n for n in _numbers(root) if n <= state.number][:-keep_runs] if keep_runs else []
-    ):
-        (root / "runs" / str(number) / SUMMARY).delete()  # first, so that no reader trusts the rest
-        (root / "runs" / str(number)).delete()
+    if keep_runs:
+        folders = [
+            root / "runs" / str(number) for number in _numbers(root) if number <= state.number
+        ]
+        own = [folder for folder in folders if (folder / "state" / "centroids.npy").exists()]
+        for folder in own[:-keep_runs]:
+            (folder / SUMMARY).delete()  # first, so that no reader trusts the rest
+            folder.delete()
 
 
 def _numbers(root: Location) -> list[int]:

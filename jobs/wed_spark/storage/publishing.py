@@ -20,6 +20,9 @@ from wed_spark.storage.location import Location, json_text
 
 SUMMARY, FAILURE, PRIVATE = "summary.json", "failure.json", "_wed"
 SUMMARY_FORMAT = 1
+# Written first. A paused run whose folder another has deleted may wake and write ready.json into
+# a new one; without this file, that commits nothing.
+_BEGUN = "begun"
 log = logging.getLogger(__name__)
 
 # A job's last words. They come before the run's traces go, so that a run killed while it says
@@ -102,6 +105,7 @@ def leased(output: Location, command: str) -> Iterator[Run]:
     try:
         run = Run(output, lease, command, _recover(output, lease, command))
         try:
+            (run._folder / _BEGUN).write("")
             yield run
         except (LeaseLost, BadOutput, OutputExists):
             raise
@@ -161,7 +165,8 @@ def _recover(output: Location, lease: Lease, command: str) -> dict[str, Any] | N
     finished = None
     for entry in (output / PRIVATE).children():
         if entry.location.name.startswith("run-"):
-            if ready := (entry.location / "ready.json").read_json():
+            ready = (entry.location / "ready.json").read_json()
+            if ready and (entry.location / _BEGUN).exists():
                 log.info("Finishing the publication that an interrupted run began in %s", output)
                 _move_into_place(entry.location, ready, output, lease)
                 finished = ready["summary"] if ready["command"] == command else None

@@ -37,11 +37,14 @@ def find_layout(head: str, name: str, source: Source, expected: Sequence[Sequenc
     separators = fixed or ("\t" + _SEPARATORS if source.format == "tsv" else _SEPARATORS)
     quote = '"' if source.quote is None else source.quote
 
+    # A position is no name: looking for "3" would take a row of numbers for the header.
+    named = [[letters(name) for name in names if not name.isdecimal()] for names in expected]
+
     if source.header:
         for at, line in enumerate(lines[first : first + _TITLE_LINES], first):
             for separator in sorted(separators, key=lambda s: -line.count(s)):
                 keys = {letters(cell) for cell in _cells(line, separator, quote)}
-                if any(all(letters(wanted) in keys for wanted in names) for names in expected):
+                if any(names and keys.issuperset(names) for names in named):
                     return _with_header(lines, at, separator, quote)
 
     separator = fixed or _steadiest_separator(lines[first:], name, source, quote)
@@ -49,8 +52,9 @@ def find_layout(head: str, name: str, source: Source, expected: Sequence[Sequenc
     if not source.header:
         return Layout(separator, first, tuple(f"column{n}" for n in range(1, width + 1)))
     for at, line in enumerate(lines[first : first + _TITLE_LINES], first):
-        cells = _cells(line, separator, quote)
-        if len(cells) == width and sum(bool(cell.strip()) for cell in cells) >= min(2, width):
+        filled = [bool(cell.strip()) for cell in _cells(line, separator, quote)]
+        # Only what is plainly a title is skipped, since skipping the header would lose a row.
+        if 2 * sum(filled) >= min(width, 4) and (width == 1 or any(filled[1:])):
             return _with_header(lines, at, separator, quote)
     return _with_header(lines, min(first, len(lines) - 1), separator, quote)
 

@@ -9,7 +9,7 @@ from pyspark.sql import functions as F
 from wed_core.tokens import MAX_CHARACTERS
 from wed_spark.errors import WedError
 from wed_spark.storage.location import java_errors
-from wed_spark.tables.columns import PairColumns, bad_label, column, key, label_value, refuse_label
+from wed_spark.tables.columns import PairColumns, bad_label, column, label_value, refuse_label
 from wed_spark.tables.options import Source
 from wed_spark.tables.reading import Input, open_input
 
@@ -18,17 +18,9 @@ _MAX_SAMPLE_CHARACTERS = 60_000_000
 
 
 def open_pairs(spark: SparkSession, source: Source, columns: PairColumns) -> Input:
-    """Find an input, and check that every part of it has the two texts under the same names."""
+    """Find an input, and check that every part of it has the same columns for a pair."""
     found = open_input(spark, source, columns.expected())
-    texts = {name: columns.resolve(frame, name)[:2] for frame, name in found.shapes()}
-    if len({tuple(map(key, pair)) for pair in texts.values()}) > 1:
-        listed = "; ".join(
-            f"{name} has {left} and {right}" for name, (left, right) in texts.items()
-        )
-        raise WedError(
-            f"Inputs are matched by column name, but {listed}. "
-            "Rename the columns, or run them apart."
-        )
+    found.require_same_names(columns.resolve)
     return found
 
 

@@ -68,6 +68,19 @@ class Input:
         """Yield each part's own columns and its name, so that a missing column is caught early."""
         yield from ((part.frame.drop(FILE, LINE, RAW, REASON), part.name) for part in self.parts)
 
+    def require_same_names(self, resolve: Callable[[DataFrame, str], Sequence[str | None]]) -> None:
+        """Check that the columns that a job needs are in every part, and will line up."""
+        found = {name: resolve(frame, name) for frame, name in self.shapes()}
+        for role in zip(*found.values(), strict=True):
+            if len({key(name) for name in role if name}) > 1:
+                listed = "; ".join(
+                    f'{part} has "{name}"' for part, name in zip(found, role, strict=True)
+                )
+                raise WedError(
+                    f"Inputs are matched by column name, but {listed}. "
+                    "Rename the columns, or run them apart."
+                )
+
     def read(self, keep: Keep = lambda frame: frame) -> Rows:
         """Join the parts by column name, and take out the rejects."""
         frame = _union([part.frame for part in self.parts])

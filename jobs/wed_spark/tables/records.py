@@ -17,8 +17,9 @@ from wed_spark.tables.layout import Layout, quoting
 
 MAX_FIELD = 16 * 2**20
 _LINES_JUDGED = 5_000
+_PADDING = " \t\x1a\ufeff"
 _DOUBLED: dict[str, Any] = {"quotechar": '"'}
-_BACKSLASH: dict[str, Any] = {"quotechar": '"', "escapechar": "\\"}
+_BACKSLASH: dict[str, Any] = {"quotechar": '"', "backslashes": True}
 _PADDED: dict[str, Any] = {"quotechar": '"', "skipinitialspace": True}
 _UNQUOTED = quoting("")
 
@@ -57,11 +58,13 @@ def _parse(
     width, header = len(layout.columns), list(layout.columns)
     taken: list[str] = []
     again: deque[str] = deque()
+    style = dict(style)
+    escaped = style.pop("backslashes", False)
 
     def feed() -> Iterator[str]:
         while (text := again.popleft() if again else next(lines, None)) is not None:
             taken.append(text)
-            yield text
+            yield _undo_backslashes(text, layout.separator, len(taken) > 1) if escaped else text
 
     def reader() -> Iterator[list[str]]:
         return csv.reader(feed(), delimiter=layout.separator, strict=True, **style)
@@ -75,8 +78,8 @@ def _parse(
             return
         except csv.Error as error:
             fields, reason = [], f"bad quoting: {error}"
-        if not reason and (fields == header or not "".join(fields).strip(" \t\x1a\ufeff")):
-            line += len(taken)  # an empty row, or the header again where files were joined
+        if not reason and _is_no_row(fields, header):
+            line += len(taken)
             continue
         if not reason and (len(fields) < width or any(map(str.strip, fields[width:]))):
             reason = f"{len(fields)} fields where {width} belong"
@@ -86,6 +89,25 @@ def _parse(
             rows = reader()
         yield Record(line, "".join(taken).rstrip("\r\n"), fields[:width], reason)
         line += len(taken)
+
+
+def _is_no_row(fields: list[str], header: list[str]) -> bool:
+    """Find an empty row, or the header again where files were joined."""
+    first = fields[0].replace('\ufeff"', "").strip(_PADDING) if fields else ""
+    if first and first.removesuffix('"') != header[0]:
+        return False
+    cells = [field.strip(_PADDING) for field in fields[1:]]
+    return cells == header[1:] if first else not any(cells)
+
+
+def _undo_backslashes(line: str, separator: str, inside_quotes: bool) -> str:
+    """Double the escaped quotes. The csv module's escapechar would also eat the \\ of C:\\Users."""
+
+    def doubled(field: re.Match[str]) -> str:
+        return field[1] + re.sub(r'\\(["\\])', lambda m: '""' if m[1] == '"' else "\\", field[2])
+
+    quoted = rf'((?:^|{re.escape(separator)})")((?:[^"\\]|\\.)*"?)'
+    return re.sub(quoted, doubled, '"' * inside_quotes + line, flags=re.DOTALL)[inside_quotes:]
 
 
 @dataclass(frozen=True)

@@ -79,12 +79,23 @@ def test_nothing_new_a_dry_run_and_a_refusal_change_nothing(night, state):
     night(flood, "--threshold", 0.5).refused("--rebuild")
     night(flood, "--model", "en-boosted-1").refused("--rebuild")
     night(flood, "--within", "qid").refused("--rebuild")
+    night([(1, "one text"), (1, "another")], "--rebuild").refused("Every row is rejected")
     night({"x": "text ids"}).refused("string", "--rebuild")
     assert contents(state) == before
 
 
 def test_editing_or_removing_a_kept_question_regroups_its_members(night, wed, state, tmp_path):
-    night(FIRST | {10: "What causes tides?"}, "--remove", 20, "--model", "default").done()
+    night(
+        FIRST | {10: "What causes tides?"},
+        "--remove",
+        20,
+        99,
+        "--model",
+        "default",
+        "--max-duplicate-rate",
+        0,
+    ).done()
+    assert summary_of(latest(state))["rows"]["not_found_to_remove"] == 1
     assert groups(state) == {10: 10, 11: 11, 12: 11, 21: 21, 30: 30, 31: 31}
     assert [tuple(row.values()) for row in rows_of(latest(state) / "changes", by="id")] == [
         (11, 10, 11, "kept_question_edited"),
@@ -92,10 +103,11 @@ def test_editing_or_removing_a_kept_question_regroups_its_members(night, wed, st
         (20, 20, None, "removed"),
         (21, 20, 21, "kept_question_removed"),
     ]
+    (state / "runs" / "0" / "the user's own").mkdir(parents=True)
     (tmp_path / "gone.csv").write_text("qid\n12\n30\n")
     wed("dedup", "--state", state, "--remove", tmp_path / "gone.csv", "--keep-runs", 2).done()
     assert groups(state) == {10: 10, 11: 11, 21: 21, 31: 31}
-    assert sorted(path.name for path in (state / "runs").iterdir()) == ["2", "3"]
+    assert sorted(path.name for path in (state / "runs").iterdir()) == ["0", "2", "3"]
 
 
 def test_bad_ids_are_rejected_and_leave_the_stored_question(night, state):
@@ -193,3 +205,9 @@ def test_the_cron_example_runs(tmp_path):
     assert run.returncode == 0, log
     assert groups(tmp_path / "state")["11"] == "4"
     assert all(line[:2] == "20" for line in log.splitlines())  # only dated lines of our own
+
+
+def test_a_rebuild_keeps_tenants_apart(night, state):
+    summary = summary_of(latest(state))
+    (latest(state) / "summary.json").write_text(json.dumps(summary | {"within": ["tenant"]}))
+    night(FIRST, "--rebuild").refused('no column "tenant"')

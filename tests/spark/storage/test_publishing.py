@@ -124,3 +124,13 @@ def test_a_holder_that_lost_its_lease_publishes_nothing(spark, tmp_path):
         next((tmp_path / "_wed").glob("lease-*")).unlink()
         run.publish({})
     assert published(tmp_path) == "old"
+
+
+def test_a_run_that_wakes_after_a_takeover_commits_nothing(spark, tmp_path):
+    output = Location.of(str(tmp_path), spark)
+    publish(output, "old")
+    ready = {"command": "late", "into": "", "parts": ["a", "b"], "summary": {"text": "late"}}
+    (output / "_wed" / "run-late" / "ready.json").write(json.dumps(ready))
+    with leased(output, "late") as run:
+        assert not run.finished
+    assert published(tmp_path) == "old"

@@ -56,6 +56,7 @@ def test_what_a_csv_writer_wrote_is_read_back_or_called_ambiguous(rows, separato
         written([[" ID ", "Question1 ", " QUESTION2"], *ROWS]),
         written([HEADER, *ROWS], delimiter="\t", lineterminator="\n"),
         written([HEADER, ROWS[0], HEADER, *ROWS[1:]]),
+        written([HEADER, ROWS[0]]) + "\ufeff" + written([HEADER, *ROWS[1:]], quoting=csv.QUOTE_ALL),
         written([HEADER, *ROWS]).replace("\r\n", "\r"),
         written([HEADER, *ROWS], doublequote=False, escapechar="\\", quoting=csv.QUOTE_ALL),
     ],
@@ -66,6 +67,7 @@ def test_what_a_csv_writer_wrote_is_read_back_or_called_ambiguous(rows, separato
         "padded names",
         "quoted tabs",
         "joined",
+        "joined with marks",
         "old mac",
         "backslashes",
     ],
@@ -103,3 +105,15 @@ def test_a_broken_row_takes_no_other_row_with_it():
     )
     assert good == [["2", "a", "b"], ["4", "x, y", "b"]]
     assert bad == [(2, '1,"never closed,b'), (4, "3,a"), (6, "5,a,b,c")]
+
+
+def test_backslashes_escape_only_inside_quotes():
+    good, _ = parse('id,question1,question2\n1,"say \\"hi\\"",b\n2,C:\\Users\\,is \\n a line\n')
+    assert good == [["1", 'say "hi"', "b"], ["2", "C:\\Users\\", "is \\n a line"]]
+
+
+@pytest.mark.parametrize(
+    "text", ["x,y,a,b\n1,2,c,d\n3,4,e,f\n", ",question\n3,4\n1,b\n", "a,b\nc,d,\ne,f,\n"]
+)
+def test_columns_by_position_take_no_row_for_the_header(text):
+    assert find_layout(text, "f", Source(), [("3", "4")]).skip == 1

@@ -131,3 +131,10 @@ def test_an_unusable_file_is_refused_with_its_cause(spark, tmp_path, name, conte
     (tmp_path / name).write_bytes(content)
     with pytest.raises(WedError, match=phrase):
         read(spark, tmp_path / name)
+
+
+def test_inputs_whose_columns_would_not_line_up_are_refused(spark, tmp_path):
+    for name in ("Is Duplicate", "is_duplicate"):
+        (tmp_path / f"{name}.csv").write_text(f"question1,question2,{name}\na,b,1\n")
+    with pytest.raises(WedError, match='"Is Duplicate".*"is_duplicate"'):
+        read(spark, tmp_path)
