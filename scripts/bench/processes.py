@@ -45,7 +45,7 @@ def measure(command: Sequence[object], cores: int = 2) -> Measured:
             with suppress(psutil.TimeoutExpired):
                 status = process.wait(0.25)
                 break
-            with suppress(psutil.Error, OSError, KeyError):
+            with suppress(psutil.Error, OSError):
                 _sample(process, peaks)
         seconds = time.perf_counter() - start
         log.seek(0)
@@ -62,6 +62,8 @@ def _sample(root: psutil.Process, peaks: dict[str, float]) -> None:
         mb = {
             line.split(":")[0]: int(line.split()[1]) / 1024 for line in lines if line.endswith("kB")
         }
+        if "VmHWM" not in mb:  # it has ended, and not yet been reaped
+            continue
         total += mb["VmHWM"]
         if "pyspark.daemon" in process.cmdline():
             peaks["worker"] = max(peaks["worker"], mb["VmHWM"])

@@ -23,6 +23,7 @@ DEFAULTS = {
     "spark.sql.parquet.outputTimestampType": "TIMESTAMP_MICROS",
     "spark.sql.parquet.datetimeRebaseModeInWrite": "CORRECTED",  # or Spark 3 refuses old dates
     "spark.sql.sources.partitionColumnTypeInference.enabled": "false",  # site=007 stays 007
+    "spark.python.sql.dataFrameDebugging.enabled": "false",  # it slows every column operation
     "spark.executorEnv.PYTHONWARNINGS": "ignore::FutureWarning",
 }
 
