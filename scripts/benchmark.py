@@ -14,31 +14,33 @@ from threadpoolctl import threadpool_limits
 
 
 def on_one_core(data: Path, plot: Path) -> None:
-    """Print pairs/s beside accuracy, and plot one against the other."""
-    figure = Figure(figsize=(7, 4), layout="constrained")
-    axes = figure.subplots()
-    cores = os.sched_getaffinity(0)
+    """Print pairs/s beside accuracy, and the time of each stage."""
+    cores, points = os.sched_getaffinity(0), {}
     os.sched_setaffinity(0, {max(cores)})
     os.environ["TOKENIZERS_PARALLELISM"] = "false"
     with threadpool_limits(1):
-        rates = {}
         for name, rate, accuracy in measure_methods(data):
-            rates[name] = rate
+            points[name] = rate, accuracy
+            ratio = rate / points["wmdistance"][0]
             print(
-                f"{name:30} {rate:9,.0f} pairs/s {rate / rates['wmdistance']:6.1f}x  accuracy "
-                f"{accuracy:.3f}",
-                flush=True,
+                f"{name:30} {rate:9,.0f} pairs/s {ratio:6.1f}x  accuracy {accuracy:.3f}", flush=True
             )
-            if "," not in name:
-                axes.plot(rate, accuracy, "o", color="C0" if "WED" in name else "grey")
-                axes.annotate(
-                    name, (rate, accuracy), (0, 6), textcoords="offset points", ha="center"
-                )
         for stage, microseconds in stage_times(data).items():
             print(f"{stage:42} {microseconds:5.1f} µs a pair")
     os.sched_setaffinity(0, cores)
+    draw({name: point for name, point in points.items() if "," not in name}, plot)
+
+
+def draw(points: dict[str, tuple[float, float]], plot: Path) -> None:
+    """Plot accuracy against speed. Our labels go below their points, the peers' above."""
+    figure = Figure(figsize=(7, 4), layout="constrained")
+    axes = figure.subplots()
+    for name, point in points.items():
+        ours = name.startswith("WED")
+        axes.plot(*point, "o", color="C0" if ours else "grey")
+        axes.annotate(name, point, (0, -15 if ours else 6), textcoords="offset points", ha="center")
     axes.set(xscale="log", xlabel="pairs/s on one core", ylabel="accuracy on Quora test")
-    axes.margins(0.15)
+    axes.margins(0.25, 0.15)
     axes.grid(alpha=0.25)
     plot.parent.mkdir(parents=True, exist_ok=True)
     figure.savefig(plot, dpi=110)

@@ -101,7 +101,7 @@ def _minilm() -> Method:
     name, options = "Xenova/all-MiniLM-L6-v2", onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     network = onnxruntime.InferenceSession(hf_hub_download(name, "onnx/model.onnx"), options)
-    tokenizer = Tokenizer.from_file(hf_hub_download(name, "tokenizer.json"))
+    tokenizer: Any = Tokenizer.from_file(hf_hub_download(name, "tokenizer.json"))
     tokenizer.no_padding()
 
     def embed(texts: Sequence[str]) -> Floats:
