@@ -163,10 +163,7 @@ def main(data: Path, work: Path) -> None:
                     quietly(command, work / f"{job}-{trial}") == new[job],
                     "a rerun equals an undisturbed run",
                 )
-        print(
-            f"{left.total()} drivers killed: {dict(left)}. Each rerun equals an undisturbed run."
-            "Every rerun equals the undisturbed run."
-        )
+        print(f"{left.total()} drivers killed: {dict(left)}. Each rerun equals an undisturbed run.")
 
     with session("local-cluster[2,1,1024]") as spark:
         killed: list[int] = []

@@ -10,6 +10,7 @@ from gensim.models import FastText, KeyedVectors
 from gensim.models.fasttext import save_facebook_model
 from safetensors.numpy import save_file
 
+from tests.samples import GOLDEN
 from wed_spark import WedError
 from wed_spark.vectors.sources import open_vectors
 from wed_spark.vectors.spacy import string_keys
@@ -150,3 +151,9 @@ def test_a_transformers_word_is_the_sum_of_its_pieces(tmp_path):
         tmp_path / "model.safetensors",
     )
     assert open_vectors(str(tmp_path)).lookup(["cats", "dog"]).tolist() == [[1, 4.25], [0, 0]]
+
+
+def test_a_table_stored_in_format_1_opens_as_its_source():
+    stored, source = (open_vectors(str(GOLDEN / name)) for name in ("vectors-1", "vectors.txt"))
+    assert stored.header == source.header
+    assert stored.lookup(["city", "big"]).tolist() == source.lookup(["city", "big"]).tolist()
