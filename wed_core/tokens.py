@@ -43,6 +43,12 @@ def tokenize(text: str) -> list[str]:
     return split_tokens(rejoin(text))
 
 
+def scorable_tokens(text: str | None) -> list[str]:
+    """Return the tokens of a text, or none if it is missing or past a limit."""
+    tokens = tokenize(text) if text and len(text) <= MAX_CHARACTERS else []
+    return tokens if len(tokens) <= MAX_TOKENS else []
+
+
 def rejoin(text: str) -> str:
     """Undo the Treebank's splits whose first half means something else alone, as in `ca n't`."""
     return _SPLIT_BY_TREEBANK.sub(lambda match: match[0].replace(" ", ""), text)

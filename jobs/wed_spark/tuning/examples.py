@@ -14,7 +14,7 @@ from wed_core.lexicon import Lexicon
 from wed_core.measure import Measure
 from wed_core.scratch import Scratch
 from wed_core.texts import Texts
-from wed_core.tokens import MAX_CHARACTERS, MAX_TOKENS, tokenize
+from wed_core.tokens import scorable_tokens
 from wed_core.weights import Weights
 from wed_core.word_table import WordVectors
 from wed_spark.errors import WedError
@@ -46,12 +46,11 @@ class Examples:
         tokens: list[list[str]] = []
         texts, kept = [], []
         for left, right, label in zip(lefts, rights, labels, strict=True):
-            if left and right and max(len(left), len(right)) <= MAX_CHARACTERS:
-                pair = tokenize(left), tokenize(right)
-                if all(0 < len(side) <= MAX_TOKENS for side in pair):
-                    texts.append((left, right))
-                    tokens.extend(pair)
-                    kept.append(label)
+            pair = scorable_tokens(left), scorable_tokens(right)
+            if all(pair):
+                texts.append((str(left), str(right)))
+                tokens.extend(pair)
+                kept.append(label)
         words = list(dict.fromkeys(word for side in tokens for word in side))
         lexicon = Lexicon(vectors, Weights(), synonyms or {}, len(words))
         lexicon.add(words)

@@ -6,19 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from wed_core.arrays import Floats, Ints
+from wed_core.arrays import Floats
+from wed_core.conflicts.screen import find_conflicts
 from wed_core.metrics import Confusion, Objective, roc_auc, wilson_interval
-from wed_core.scratch import Scratch
 from wed_spark.errors import WedError
 from wed_spark.model.loading import Model
-from wed_spark.model.scorer import judge_tokens
 from wed_spark.model.spec import ModelSpec
 from wed_spark.tuning.boosting import boost
 from wed_spark.tuning.examples import Examples
 from wed_spark.tuning.search import Space, search
 from wed_spark.vectors.table import VectorTable
 
-METHODS = ("paper", "weighted", "boosted")
 HELD_OUT = 0.2
 THRESHOLD_SMOOTHING = 0.05
 
@@ -89,7 +87,9 @@ def finish(spec: ModelSpec, examples: Examples, recipe: Recipe) -> ModelSpec:
     else:
         scores = examples.wed(spec.measure, examples.lexicon.reweighted(spec.weights))
     if recipe.conflicts:
-        scores = np.where(_conflicts(spec, examples) > 0, -np.inf, scores)
+        # Every pair is examined, since any of them may reach the threshold yet to be chosen.
+        codes = find_conflicts(examples.left, examples.right, examples.lexicon, spec.conflicts)
+        scores = np.where(codes > 0, -np.inf, scores)
     threshold, value = recipe.objective.best(scores, examples.labels, THRESHOLD_SMOOTHING)
     if value < 0 and recipe.objective.kind == "precision":
         raise WedError(
@@ -100,14 +100,6 @@ def finish(spec: ModelSpec, examples: Examples, recipe: Recipe) -> ModelSpec:
     return replace(
         spec, threshold=round(threshold, 6), dedup_threshold=_stricter(threshold, scores, examples)
     )
-
-
-def _conflicts(spec: ModelSpec, examples: Examples) -> Ints:
-    """Examine every pair, since any of them may reach the threshold yet to be chosen."""
-    plain = replace(spec, forest=None)
-    return judge_tokens(
-        examples.left, examples.right, examples.lexicon, plain, Scratch(), 0.0, spec.conflicts
-    ).conflict
 
 
 def _stricter(threshold: float, scores: Floats, examples: Examples) -> float:
