@@ -47,7 +47,7 @@ def spark(tmp_path_factory, mounted):
 
 @pytest.fixture(scope="session")
 def model():
-    return load_model("default")
+    return load_model("en-1")
 
 
 @dataclass

@@ -11,10 +11,14 @@ ORDER = [
     "tables",
     "vectors",
     "model",
+    "index",
+    "corpus",
     "report",
+    "runtime",
     "scoring",
     "tuning",
     "dedup",
+    "match",
     "cli",
 ]
 

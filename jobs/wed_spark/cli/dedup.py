@@ -5,16 +5,17 @@ from typing import Annotated, Any
 import typer
 
 from wed_spark.cli import options as flag
+from wed_spark.cli.inputs import InputFlags, reads_input
 from wed_spark.cli.running import running
 from wed_spark.cli.terminal import print_table, printable
-from wed_spark.tables.options import Source
 
 
+@reads_input(optional=True)
 def dedup(
+    given: InputFlags,
     state: Annotated[
         str, typer.Option(metavar="DIR", help="The folder that holds the groups between runs.")
     ],
-    inputs: flag.Inputs = None,
     id: Annotated[
         str | None, typer.Option(metavar="COL", help="The id. Default: as in the last run, or qid.")
     ] = None,
@@ -54,26 +55,15 @@ def dedup(
         str | None, typer.Option(metavar="PATH", help="Labelled pairs, for precision and recall.")
     ] = None,
     master: flag.Master = None,
-    table: flag.Table = None,
-    no_header: flag.NoHeader = False,
-    format: flag.Format = None,
-    separator: flag.Separator = None,
-    quote: flag.Quote = None,
-    encoding: flag.Encoding = "utf-8",
-    max_rejected: flag.MaxRejected = 0.01,
 ) -> None:
     """Find the duplicates in a corpus, with group ids that last from run to run."""
     with running("dedup", master, None if dry_run else state) as run:
         from wed_spark.dedup.job import DedupJob
         from wed_spark.model.loading import load_model
 
-        only_removing = remove and not inputs and not table
+        only_removing = remove and not given.optional_source()
         job = DedupJob(
-            source=None
-            if only_removing
-            else Source.checked(
-                inputs, table, format, no_header, separator, quote, encoding, max_rejected
-            ),
+            source=None if only_removing else given.source(),
             state=state,
             id=id,
             text=text,

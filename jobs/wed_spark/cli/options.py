@@ -5,43 +5,26 @@ from typing import Annotated, Any
 import typer
 
 
-def _input(flag: str, help: str, metavar: str | None = None) -> Any:
+def input_option(flag: str, help: str, metavar: str | None = None) -> Any:
+    """Return a flag of the help's "Input options" panel."""
     return typer.Option(flag, help=help, metavar=metavar, rich_help_panel="Input options")
 
 
-Inputs = Annotated[
-    list[str] | None,
-    typer.Option("--input", metavar="PATH…", help="Files, folders or globs, at any Hadoop URI."),
-]
-Table = Annotated[
-    str | None, _input("--table", "Read a table of the catalog instead of files.", "NAME")
-]
 Left = Annotated[
     str | None,
-    _input("--left", "The first text: a name, or a position from 1. Default: question1.", "COL"),
+    input_option(
+        "--left", "The first text: a name, or a position from 1. Default: question1.", "COL"
+    ),
 ]
-Right = Annotated[str | None, _input("--right", "The second text. Default: question2.", "COL")]
+Right = Annotated[
+    str | None, input_option("--right", "The second text. Default: question2.", "COL")
+]
 Label = Annotated[
-    str | None, _input("--label", "The label. Default: is_duplicate, where it exists.", "COL")
-]
-NoHeader = Annotated[bool, _input("--no-header", "The first row is data.")]
-Format = Annotated[
-    str | None, _input("--format", "parquet, orc, csv, tsv or jsonl. Default: by the file.", "NAME")
-]
-Separator = Annotated[
-    str | None, _input("--separator", "One character, or tab. Default: by the file.", "CHAR")
-]
-Quote = Annotated[
-    str | None, _input("--quote", "The quote character, or none. Default: by the file.", "CHAR")
-]
-Encoding = Annotated[str, _input("--encoding", "The encoding of text files.", "NAME")]
-MaxRejected = Annotated[
-    float,
-    _input("--max-rejected", "Fail if a greater share of the rows cannot be parsed.", "SHARE"),
+    str | None, input_option("--label", "The label. Default: is_duplicate, where it exists.", "COL")
 ]
 TextColumns = Annotated[
     list[str] | None,
-    _input("--text", "The text columns. Default: question, or both texts of a pair.", "COL…"),
+    input_option("--text", "The text columns. Default: question, or both texts of a pair.", "COL…"),
 ]
 
 Output = Annotated[str, typer.Option("--output", metavar="DIR", help="The folder for the result.")]
@@ -58,7 +41,7 @@ Model = Annotated[
     typer.Option(
         "--model",
         metavar="M",
-        help="A model file, or a built-in name such as en-1 or en-boosted-1.",
+        help="A model file, or a built-in name such as en-2.",
     ),
 ]
 Threshold = Annotated[
@@ -67,7 +50,9 @@ Threshold = Annotated[
 Conflicts = Annotated[
     str | None,
     typer.Option(
-        "--conflicts", metavar="KINDS", help="Some of number,negation,direction; or none."
+        "--conflicts",
+        metavar="KINDS",
+        help="Some of number, negation, direction, opposite, subject and asks, with commas; or none.",
     ),
 ]
 Vectors = Annotated[
@@ -86,7 +71,16 @@ MaxPairs = Annotated[
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 # Flags that take several values in a row, as a shell's glob gives them.
-MANY_VALUED = ("--input", "--tune-on", "--within", "--remove", "--text")
+MANY_VALUED = (
+    "--input",
+    "--tune-on",
+    "--within",
+    "--remove",
+    "--text",
+    "--carry",
+    "--decisions",
+    "--against",
+)
 
 
 def repeat_flags(arguments: list[str]) -> list[str]:

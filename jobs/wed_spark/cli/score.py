@@ -5,14 +5,15 @@ from typing import Annotated, Any
 import typer
 
 from wed_spark.cli import options as flag
+from wed_spark.cli.inputs import InputFlags, reads_input
 from wed_spark.cli.running import running
 from wed_spark.cli.terminal import print_table, printable
-from wed_spark.tables.options import Source
 
 
+@reads_input()
 def score(
+    given: InputFlags,
     output: flag.Output,
-    inputs: flag.Inputs = None,
     model: flag.Model = "default",
     threshold: flag.Threshold = None,
     conflicts: flag.Conflicts = None,
@@ -22,16 +23,9 @@ def score(
         typer.Option(min=0, max=1, help="Fail, and publish nothing, below this accuracy."),
     ] = None,
     master: flag.Master = None,
-    table: flag.Table = None,
     left: flag.Left = None,
     right: flag.Right = None,
     label: flag.Label = None,
-    no_header: flag.NoHeader = False,
-    format: flag.Format = None,
-    separator: flag.Separator = None,
-    quote: flag.Quote = None,
-    encoding: flag.Encoding = "utf-8",
-    max_rejected: flag.MaxRejected = 0.01,
 ) -> None:
     """Score pairs of texts, and write the scores, a summary and a report."""
     with running("score", master, output) as run:
@@ -39,9 +33,7 @@ def score(
         from wed_spark.scoring.job import ScoreJob
         from wed_spark.tables.columns import PairColumns
 
-        source = Source.checked(
-            inputs, table, format, no_header, separator, quote, encoding, max_rejected
-        )
+        source = given.source()
         loaded = load_model(model).overruled(threshold, conflicts)
         job = ScoreJob(
             source, output, loaded, PairColumns(left, right, label), overwrite, min_accuracy

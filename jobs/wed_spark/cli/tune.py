@@ -9,11 +9,11 @@ from typing import Annotated, Any
 import typer
 
 from wed_spark.cli import options as flag
+from wed_spark.cli.inputs import InputFlags, reads_input
 from wed_spark.cli.running import running
 from wed_spark.cli.terminal import print_table, printable
 from wed_spark.errors import WedError
 from wed_spark.storage.fetching import local_copy
-from wed_spark.tables.options import Source
 
 
 class Method(str, Enum):
@@ -24,9 +24,10 @@ class Method(str, Enum):
     boosted = "boosted"
 
 
+@reads_input()
 def tune(
+    given: InputFlags,
     output: Annotated[str, typer.Option(metavar="MODEL.json", help="The model file to write.")],
-    inputs: flag.Inputs = None,
     method: Annotated[
         Method,
         typer.Option(help="paper: w, b, λ, μ. weighted: word weights too. boosted: trees on top."),
@@ -43,16 +44,9 @@ def tune(
     max_pairs: flag.MaxPairs = 100_000,
     overwrite: flag.Overwrite = False,
     master: flag.Master = None,
-    table: flag.Table = None,
     left: flag.Left = None,
     right: flag.Right = None,
     label: flag.Label = None,
-    no_header: flag.NoHeader = False,
-    format: flag.Format = None,
-    separator: flag.Separator = None,
-    quote: flag.Quote = None,
-    encoding: flag.Encoding = "utf-8",
-    max_rejected: flag.MaxRejected = 0.01,
 ) -> None:
     """Fit a model to labelled pairs."""
     with running("tune", master, note=f"{output}.failure.json") as run:
@@ -62,9 +56,7 @@ def tune(
         from wed_spark.tuning.jobs import TuneJob
         from wed_spark.tuning.search import Space, trials
 
-        source = Source.checked(
-            inputs, table, format, no_header, separator, quote, encoding, max_rejected
-        )
+        source = given.source()
         recipe = Recipe(
             method.value,
             parse_objective(objective),
@@ -109,37 +101,29 @@ def _synonyms(file: str | None) -> tuple[tuple[str, ...], ...]:
         ) from error
 
 
+@reads_input()
 def compare(
+    given: InputFlags,
     tune_on: Annotated[
         list[str],
         typer.Option(metavar="PATH…", help="The labelled pairs on which every method is tuned."),
     ],
     output: flag.Output,
-    inputs: flag.Inputs = None,
     vectors: flag.Vectors = "default",
     seed: flag.Seed = 0,
     max_pairs: flag.MaxPairs = 100_000,
     overwrite: flag.Overwrite = False,
     master: flag.Master = None,
-    table: flag.Table = None,
     left: flag.Left = None,
     right: flag.Right = None,
     label: flag.Label = None,
-    no_header: flag.NoHeader = False,
-    format: flag.Format = None,
-    separator: flag.Separator = None,
-    quote: flag.Quote = None,
-    encoding: flag.Encoding = "utf-8",
-    max_rejected: flag.MaxRejected = 0.01,
 ) -> None:
     """Tune WED and the simpler methods on one set of pairs, and measure them on another."""
     with running("compare", master, output) as run:
         from wed_spark.tables.columns import PairColumns
         from wed_spark.tuning.jobs import CompareJob
 
-        source = Source.checked(
-            inputs, table, format, no_header, separator, quote, encoding, max_rejected
-        )
+        source = given.source()
         dev = replace(source, paths=tuple(tune_on), table=None)
         job = CompareJob(
             dev,

@@ -8,9 +8,9 @@ from typing import Annotated, Any
 import typer
 
 from wed_spark.cli import options as flag
+from wed_spark.cli.inputs import InputFlags, reads_input
 from wed_spark.cli.running import running, spark_for_uri
 from wed_spark.cli.terminal import print_table, printable
-from wed_spark.tables.options import Source
 
 app = typer.Typer(help="Inspect, convert and train word vectors.", no_args_is_help=True)
 
@@ -46,20 +46,15 @@ class Method(str, Enum):
 
 
 @app.command()
+@reads_input(optional=True, encoding=InputEncoding)
 def inspect(
+    given: InputFlags,
     vectors: Named,
-    inputs: flag.Inputs = None,
     encoding: VectorEncoding = "utf-8",
     allow_pickle: AllowPickle = False,
     as_json: flag.Json = False,
     master: flag.Master = None,
     text: flag.TextColumns = None,
-    table: flag.Table = None,
-    no_header: flag.NoHeader = False,
-    format: flag.Format = None,
-    separator: flag.Separator = None,
-    quote: flag.Quote = None,
-    input_encoding: InputEncoding = "utf-8",
 ) -> None:
     """Show a table's size and kind and, with --input, how much of your text it covers."""
     from wed_spark.vectors.sources import open_vectors
@@ -67,13 +62,11 @@ def inspect(
     with spark_for_uri(vectors):
         opened = open_vectors(vectors, encoding=encoding, allow_pickle=allow_pickle)
     facts = asdict(opened.header)
-    if inputs or table:
+    if given.optional_source():
         with running("vectors inspect", master) as run:
             from wed_spark.tuning.vector_jobs import coverage
 
-            source = Source.checked(
-                inputs, table, format, no_header, separator, quote, input_encoding
-            )
+            source = given.source()
             facts["coverage"] = coverage(run.spark, opened, source, text or ())
     if as_json:
         print(json.dumps(facts, indent=2))
@@ -82,37 +75,25 @@ def inspect(
 
 
 @app.command()
+@reads_input(optional=True, encoding=InputEncoding)
 def convert(
+    given: InputFlags,
     vectors: Named,
     output: flag.Output,
     top: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="Keep the N most frequent words.")
-    ] = None,
-    inputs: Annotated[
-        list[str] | None,
-        typer.Option("--input", metavar="PATH…", help="Keep the words of this corpus."),
     ] = None,
     encoding: VectorEncoding = "utf-8",
     allow_pickle: AllowPickle = False,
     overwrite: flag.Overwrite = False,
     master: flag.Master = None,
     text: flag.TextColumns = None,
-    table: flag.Table = None,
-    no_header: flag.NoHeader = False,
-    format: flag.Format = None,
-    separator: flag.Separator = None,
-    quote: flag.Quote = None,
-    input_encoding: InputEncoding = "utf-8",
 ) -> None:
-    """Write a table in the format that opens at once and that workers share."""
+    """Write a table that opens at once and that workers share; with --input, only its words."""
     with running("vectors convert", master) as run:
         from wed_spark.tuning.vector_jobs import ConvertJob
 
-        source = (
-            Source.checked(inputs, table, format, no_header, separator, quote, input_encoding)
-            if inputs or table
-            else None
-        )
+        source = given.optional_source()
         summary = ConvertJob(
             vectors, output, encoding, allow_pickle, top, source, text or (), overwrite
         ).run(run.spark)
@@ -121,9 +102,10 @@ def convert(
 
 
 @app.command()
+@reads_input()
 def train(
+    given: InputFlags,
     output: flag.Output,
-    inputs: flag.Inputs = None,
     method: Annotated[
         Method, typer.Option(help="Skip-gram, skip-gram with sub-words, or counts with SVD.")
     ] = Method.word2vec,
@@ -142,22 +124,13 @@ def train(
     overwrite: flag.Overwrite = False,
     master: flag.Master = None,
     text: flag.TextColumns = None,
-    table: flag.Table = None,
-    no_header: flag.NoHeader = False,
-    format: flag.Format = None,
-    separator: flag.Separator = None,
-    quote: flag.Quote = None,
-    encoding: flag.Encoding = "utf-8",
-    max_rejected: flag.MaxRejected = 0.01,
 ) -> None:
     """Train word vectors on your own questions."""
     with running("vectors train", master) as run:
         from wed_spark.tuning.vector_jobs import TrainJob
         from wed_spark.vectors.training import Training
 
-        source = Source.checked(
-            inputs, table, format, no_header, separator, quote, encoding, max_rejected
-        )
+        source = given.source()
         training = Training(method.value, dimensions, window, min_count, epochs, workers, seed)
         summary = TrainJob(source, output, training, text or (), overwrite).run(run.spark)
     _show(summary["vectors"])

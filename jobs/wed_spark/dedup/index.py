@@ -24,8 +24,8 @@ from wed_core.texts import Texts
 from wed_spark.model.encoder import OK, Encoder, as_arrow
 from wed_spark.model.loading import Model
 from wed_spark.model.spec import synonym_heads
-from wed_spark.scoring.pairs import as_text
-from wed_spark.scoring.shipping import Shipped
+from wed_spark.runtime.columns import as_text
+from wed_spark.runtime.shipping import Shipped
 
 # Directions are rounded to whole numbers on this scale. Their dot products are then exact in
 # float32, so no choice of cell or neighbour depends on how the rows were batched.

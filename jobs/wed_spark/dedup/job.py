@@ -13,7 +13,7 @@ from wed_spark.dedup.staging import Rule, Update
 from wed_spark.dedup.state import State, dedup_threshold, latest_state, next_number, point_at_latest
 from wed_spark.errors import WedError
 from wed_spark.model.loading import Model, load_model
-from wed_spark.scoring.probe import probe_executors
+from wed_spark.runtime.probe import probe_executors
 from wed_spark.storage.location import Location
 from wed_spark.storage.provenance import Stopwatch
 from wed_spark.storage.publishing import Done, Run, command_key, leased, refuse_overlap

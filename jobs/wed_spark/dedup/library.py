@@ -12,7 +12,7 @@ from wed_spark.dedup.questions import QuestionColumns, with_problems
 from wed_spark.dedup.state import dedup_threshold
 from wed_spark.errors import WedError
 from wed_spark.model.loading import Model, as_model
-from wed_spark.scoring.shipping import cores, ship
+from wed_spark.runtime.shipping import cores, ship
 
 
 def find_duplicates(

@@ -12,7 +12,7 @@ from wed_core.arrays import Bools, Floats, Ints
 from wed_spark.dedup.index import SCALE, best_columns, embed
 from wed_spark.model.encoder import as_arrow
 from wed_spark.model.scorer import Scorer
-from wed_spark.scoring.shipping import Shipped
+from wed_spark.runtime.shipping import Shipped
 
 NEAREST = 16
 REVIEW_MARGIN = 0.02  # pairs this far below the threshold are kept for review.csv

@@ -9,7 +9,7 @@ from wed_core.arrays import Ints
 from wed_spark.dedup.groups import id_order, members
 from wed_spark.dedup.index import located
 from wed_spark.dedup.neighbours import judged_neighbours
-from wed_spark.scoring.shipping import Shipped
+from wed_spark.runtime.shipping import Shipped
 from wed_spark.tables.reading import Keep
 
 STATE_COLUMNS = ("id", "text", "scope", "key", "cell", "place", "cluster_id", "wed_score")

@@ -15,7 +15,7 @@ from wed_spark.dedup.review import review_csv
 from wed_spark.dedup.state import FORMAT, State, stage_state
 from wed_spark.model.loading import Model
 from wed_spark.report.dedup import dedup_report
-from wed_spark.scoring.shipping import cores, ship
+from wed_spark.runtime.shipping import cores, ship
 from wed_spark.storage.location import Location
 from wed_spark.storage.provenance import Stopwatch
 from wed_spark.tables.reading import Keep

@@ -1,6 +1,7 @@
 """`load_model`, and the model that it returns."""
 
 import json
+import logging
 import os
 import posixpath
 import threading
@@ -21,6 +22,7 @@ from wed_spark.vectors.table import VectorTable
 
 BUILT_IN = Path(__file__).with_name("builtin")
 DEFAULT = "en-1"
+log = logging.getLogger(__name__)
 
 
 class Model:
@@ -63,8 +65,12 @@ class Model:
             )
         kinds = self.spec.conflicts if conflicts is None else conflicts
         with self._lock:
-            self._scorer = self._scorer or Scorer(self.spec, self.table)
+            self._scorer = self._scorer or self.scorer()
             return self._scorer.judge(left, right, self.threshold, kinds)
+
+    def scorer(self) -> Scorer:
+        """Return a new scorer, with its own `encoder` and cache of words, for one thread."""
+        return Scorer(self.spec, self.table)
 
     def overruled(
         self, threshold: float | None = None, conflicts: str | Sequence[str] | None = None
@@ -103,6 +109,17 @@ def conflict_kinds(given: str | Sequence[str]) -> tuple[str, ...]:
 def load_model(model: "str | os.PathLike[str]" = "default") -> Model:
     """Load a built-in model by name, or a model file. A local one starts no JVM."""
     return with_vectors(read_spec(os.fspath(model)))
+
+
+def note_default_threshold(model: Model, threshold: float | None) -> None:
+    """Say which model `default` stood for, if a threshold came with it: the name moves on."""
+    if threshold is not None:
+        name = model.spec.name
+        log.warning(
+            "The threshold %g is on the scale of %s, which `default` now means. To keep a "
+            "threshold's meaning, name the model that it was chosen for, as in --model %s.",
+            threshold, name, name,
+        )  # fmt: skip
 
 
 def as_model(model: "Model | str | os.PathLike[str]") -> Model:

@@ -10,10 +10,10 @@ from pyspark.sql import functions as F
 from wed_spark.errors import WedError
 from wed_spark.model.loading import Model
 from wed_spark.report.score import score_report
+from wed_spark.runtime.probe import probe_executors
+from wed_spark.runtime.shipping import ship
 from wed_spark.scoring.pairs import refuse_taken_names, with_scores
-from wed_spark.scoring.probe import probe_executors
 from wed_spark.scoring.samples import telling_pairs
-from wed_spark.scoring.shipping import ship
 from wed_spark.scoring.tally import BINS, Tally
 from wed_spark.storage.location import Location, java_errors
 from wed_spark.storage.provenance import Stopwatch

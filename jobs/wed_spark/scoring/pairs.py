@@ -7,17 +7,17 @@ from typing import Any
 
 import pandas as pd
 import pyarrow as pa
-from pyspark.sql import Column, DataFrame, SparkSession
+from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
 from wed_core.conflicts.screen import KINDS
-from wed_core.tokens import MAX_CHARACTERS
 from wed_spark.errors import WedError
 from wed_spark.model.encoder import OK, STATUSES, as_arrow
 from wed_spark.model.loading import Model, as_model
 from wed_spark.model.scorer import Verdicts
-from wed_spark.scoring.shipping import Shipped, is_connect, ship
-from wed_spark.tables.columns import column, find_text, key
+from wed_spark.runtime.columns import as_text, named
+from wed_spark.runtime.shipping import Shipped, is_connect, ship
+from wed_spark.tables.columns import find_text, key
 
 OUTPUT_COLUMNS = ("wed_distance", "wed_score", "wed_duplicate", "wed_status", "wed_conflict")
 # Parquet's reader hands over 4,096 rows at a time, too few to fill the kernel's blocks.
@@ -116,19 +116,6 @@ def with_scores(
         )
         .drop("_wed_verdict")
     )
-
-
-def as_text(name: str) -> Column:
-    """Return a column as text, cut where it is surely too long, so that no worker holds it all."""
-    text = column(name).cast("string")
-    return F.when(
-        F.octet_length(text) > 4 * MAX_CHARACTERS + 4, F.substring(text, 1, MAX_CHARACTERS + 1)
-    ).otherwise(text)
-
-
-def named(code: Column, names: Sequence[str | None]) -> Column:
-    """Turn a code into its name."""
-    return F.coalesce(*(F.when(code == n, name) for n, name in enumerate(names) if name))
 
 
 def _udf(function: Callable[..., Any], returns: str) -> Any:

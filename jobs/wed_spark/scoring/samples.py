@@ -5,7 +5,7 @@ import pandas as pd
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
-from wed_spark.scoring.pairs import as_text
+from wed_spark.runtime.columns import as_text
 from wed_spark.scoring.tally import BINS, Tally
 
 SHOWN = 8

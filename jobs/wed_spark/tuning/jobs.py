@@ -12,7 +12,7 @@ from wed_spark.errors import WedError
 from wed_spark.model.loading import Model
 from wed_spark.model.spec import ModelSpec, synonym_heads
 from wed_spark.report.compare import compare_report
-from wed_spark.scoring.probe import probe_executors
+from wed_spark.runtime.probe import probe_executors
 from wed_spark.storage.fetching import is_uri, on_local_disk
 from wed_spark.storage.location import Location
 from wed_spark.storage.provenance import Stopwatch

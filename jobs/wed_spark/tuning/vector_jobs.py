@@ -10,7 +10,7 @@ from pyspark.sql import SparkSession
 
 from wed_core.tokens import scorable_tokens
 from wed_core.word_table import row_norms
-from wed_spark.scoring.probe import probe_executors
+from wed_spark.runtime.probe import probe_executors
 from wed_spark.storage.fetching import on_local_disk, temporary_folder
 from wed_spark.storage.location import Location
 from wed_spark.storage.provenance import Stopwatch

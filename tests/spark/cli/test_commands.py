@@ -7,7 +7,7 @@ import pytest
 from tests.samples import PAIRS, ROOT, model_file
 from wed_spark import WedError
 from wed_spark.cli.options import repeat_flags
-from wed_spark.scoring import probe
+from wed_spark.runtime import probe
 
 
 def test_explain_gives_costs_that_sum_and_the_distant_word(wed_alone, tmp_path):

@@ -3,7 +3,7 @@ import pytest
 
 from tests.samples import GOLDEN, corpus, model_file, parquet
 from wed_spark import load_model, score_pairs
-from wed_spark.scoring import shipping
+from wed_spark.runtime import shipping
 from wed_spark.vectors.sources import open_vectors
 from wed_spark.vectors.training import Training, co_occurrences, train
 
