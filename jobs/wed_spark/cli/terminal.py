@@ -103,7 +103,7 @@ class Display:
             log.removeHandler(self._lines)
 
     def follow(self, spark: "SparkSession") -> None:
-        """Start the bar, and move it with the tasks of Spark's running stages."""
+        """Start the bar, and move it with the job's own count or else with Spark's tasks."""
         self._bar.start()
         threading.Thread(
             target=self._poll, args=(spark.sparkContext.statusTracker(),), daemon=True
@@ -114,7 +114,7 @@ class Display:
         self._bar.update(self._lines.task, completed=min(done, total - 0.01), total=total)
         if self._bar.disable and time.monotonic() - self._last_line > _LOG_LINE_EVERY:
             self._last_line = time.monotonic()
-            log.info("%d of %d %s done", min(done, total), total, unit)
+            log.info("%s of %s %s done", f"{min(done, total):,}", f"{total:,}", unit)
 
     def close(self) -> None:
         """Take the bar away, before a result is printed."""
@@ -123,7 +123,12 @@ class Display:
             self._bar.stop()
 
     def _poll(self, tracker: Any) -> None:
+        from wed_spark.runtime.progress import current_count
+
         while not self._closed.wait(5 if self._bar.disable else 0.3):
+            if count := current_count():
+                self.advance(count.done, max(count.total, 1), count.unit)
+                continue
             try:
                 stages = [
                     stage
