@@ -2,17 +2,19 @@
 
 import json
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from py4j.protocol import Py4JJavaError
-from pyspark.errors import PySparkException
+from pyspark.errors import IllegalArgumentException, PySparkException
 from pyspark.sql import SparkSession
 
 from wed_spark.errors import WedError, root_cause
-from wed_spark.storage.fetching import on_local_disk
+from wed_spark.storage import streams
+from wed_spark.storage.fetching import is_uri, on_local_disk
 
 
 @dataclass(frozen=True)
@@ -28,10 +30,9 @@ class Entry:
 class Location:
     """A qualified Hadoop path, reached through the driver's JVM."""
 
-    def __init__(self, jvm: Any, fs: Any, path: Any, configuration: Any) -> None:
-        self._jvm, self._fs, self._path, self._configuration = jvm, fs, path, configuration
-        self.uri: str = path.toString()
-        self.name = self.uri.rstrip("/").rpartition("/")[2]
+    def __init__(self, jvm: Any, fs: Any, uri: str, configuration: Any) -> None:
+        self._jvm, self._fs, self.uri, self._configuration = jvm, fs, uri, configuration
+        self.name = uri.rstrip("/").rpartition("/")[2]
 
     @classmethod
     def of(cls, location: str, spark: SparkSession | None = None) -> "Location":
@@ -44,13 +45,15 @@ class Location:
             )
         configuration = session._jsparkSession.sessionState().newHadoopConf()
         with java_errors(f"Cannot reach {location or 'an empty path'}"):
-            path = session._jvm.org.apache.hadoop.fs.Path(location)
+            # Hadoop would take the start of export-10:00.csv for a scheme.
+            relative = ":" in location.partition("/")[0] and not is_uri(location)
+            path = session._jvm.org.apache.hadoop.fs.Path("./" * relative + location)
             fs = path.getFileSystem(configuration)
             qualified = fs.makeQualified(path)
         # The checksums that Hadoop keeps beside local files would make them fail once edited.
         if qualified.toUri().getScheme() == "file":
             fs = fs.getRawFileSystem() if "getRawFileSystem" in dir(fs) else fs
-        return cls(session._jvm, fs, qualified, configuration)
+        return cls(session._jvm, fs, qualified.toString(), configuration)
 
     @classmethod
     def of_file(cls, location: str, spark: SparkSession) -> "Location":
@@ -59,18 +62,23 @@ class Location:
         return cls.of(f"file:{local.resolve()}" if local else location, spark)
 
     def __truediv__(self, name: str) -> "Location":
-        return self._at(self._path.suffix("/" + name))
+        return self._at(f"{self.uri.removesuffix('/')}/{name}")
 
     def __str__(self) -> str:
         return self.uri.removeprefix("file:")
 
-    def _at(self, path: Any) -> "Location":
-        return Location(self._jvm, self._fs, path, self._configuration)
+    def _at(self, uri: str) -> "Location":
+        return type(self)(self._jvm, self._fs, uri, self._configuration)
+
+    @cached_property
+    def _path(self) -> Any:
+        return getattr(self._jvm, "org.apache.hadoop.fs.Path")(self.uri)
 
     @property
     def parent(self) -> "Location":
         """The folder above."""
-        return self._at(self._path.getParent())
+        above = self.uri.rpartition("/")[0]
+        return self._at(above if "/" in above.replace("://", "") else above + "/")
 
     @property
     def literal(self) -> str:
@@ -92,7 +100,8 @@ class Location:
 
     def entry(self) -> Entry:
         """Describe what is here."""
-        return self._entry(self._fs.getFileStatus(self._path))
+        status = self._fs.getFileStatus(self._path)
+        return Entry(self, status.isDirectory(), status.getLen(), status.getModificationTime())
 
     def children(self) -> list[Entry]:
         """List a folder by name; nothing, if there is none."""
@@ -101,37 +110,47 @@ class Location:
         with java_errors(f"Cannot list {self}"):
             return self._entries(self._fs.listStatus(self._path))
 
+    def files(self) -> dict[str, Entry]:
+        """Return the files at any depth by their paths from here, except dot files and folders."""
+        found = {}
+        for entry in self.children():
+            name = entry.location.name
+            if not name.startswith("."):
+                inner = entry.location.files().items() if entry.is_folder else [("", entry)]
+                found |= {f"{name}/{path}" if path else name: file for path, file in inner}
+        return found
+
     def matches(self) -> list[Entry]:
         """Return what is here or, failing that, what this matches as a glob."""
         if self.exists():
             return [self.entry()]
         with java_errors(f"Cannot match {self}"):
-            return self._entries(self._fs.globStatus(self._path) or [])
+            try:
+                return self._entries(self._fs.globStatus(self._path))
+            except IllegalArgumentException:  # Hadoop's globber fails on any name with a colon
+                wanted = self._jvm.org.apache.hadoop.fs.GlobFilter(self.name)
+                folders = [entry.location for entry in self.parent.matches() if entry.is_folder]
+                listed = (self._fs.listStatus(folder._path, wanted) for folder in folders)
+                return [entry for statuses in listed for entry in self._entries(statuses)]
 
     def _entries(self, statuses: Any) -> list[Entry]:
-        return sorted(map(self._entry, statuses), key=lambda entry: entry.location.uri)
+        fields = sorted(streams.status_fields(self._jvm, statuses))
+        return [Entry(self._at(uri), *facts) for uri, *facts in fields]  # type: ignore[arg-type]
 
-    def _entry(self, status: Any) -> Entry:
-        return Entry(
-            self._at(status.getPath()),
-            status.isDirectory(),
-            status.getLen(),
-            status.getModificationTime(),
-        )
-
-    def read(self, limit: int = 2**31 - 16) -> bytes:
-        """Return the first bytes, decompressed if the name says so."""
+    def read(self, limit: int = 2**31 - 16, *, raw: bool = False) -> bytes:
+        """Return the first bytes, decompressed if the name says so, unless they are wanted raw."""
+        raw = raw or not self.name.endswith(streams.COMPRESSED)
+        if raw and (local := self.uri.startswith("file:") and on_local_disk(self.uri)):
+            with suppress(OSError), local.open("rb") as file:  # Hadoop words any failure
+                return file.read(min(limit, local.stat().st_size))
         stream = self._fs.open(self._path)
-        try:
-            codecs = self._jvm.org.apache.hadoop.io.compress.CompressionCodecFactory(
-                self._configuration
-            )
-            if codec := codecs.getCodec(self._path):
-                stream = codec.createInputStream(stream)
-            bounded = self._jvm.org.apache.commons.io.input.BoundedInputStream(stream, limit)
-            return bytes(self._jvm.org.apache.commons.io.IOUtils.toByteArray(bounded))
-        finally:
-            stream.close()
+        if not raw:
+            stream = streams.decompressing(self._jvm, stream, self._path, self._configuration)
+        return streams.read_stream(self._jvm, stream, limit)
+
+    def parquet_schema(self) -> Any:
+        """Return the schema in a Parquet file's footer, as the JVM has it."""
+        return streams.parquet_schema(self._jvm, self._path, self._configuration)
 
     def read_json(self) -> Any:
         """Return a JSON file's content; None if it is missing or was never finished."""
@@ -151,9 +170,15 @@ class Location:
 
     def write_whole(self, content: str | bytes) -> None:
         """Write a file so that it is never seen in part."""
+        if self._written_on_close:
+            return self.write(content)
         draft = self.parent / f".{self.name}.draft"
         draft.write(content)
-        draft.move_to(self)
+        return draft.move_to(self)
+
+    @property
+    def _written_on_close(self) -> bool:
+        return bool(self._fs.hasPathCapability(self._path, "fs.capability.outputstream.abortable"))
 
     def make_folder(self) -> None:
         """Make this folder and those above it."""
@@ -172,10 +197,28 @@ class Location:
             self._fs.delete(self._path, False)
 
     def move_to(self, target: "Location") -> None:
-        """Replace the target. Hadoop would rename into an existing folder, so that goes first."""
-        replaces_in_one_step = self.uri.startswith("file:") and not self.entry().is_folder
-        if not replaces_in_one_step:
+        """Replace the target. Hadoop would rename into an existing folder, so that goes first.
+
+        A folder may be left half moved. Only `storage.moving` can go on from there.
+        """
+        if self.entry().is_folder or not self._replace_file(target):
             target.delete()
+            self._rename(target)
+
+    def _replace_file(self, target: "Location") -> bool:
+        """Replace a file in one step, where the file system can."""
+        if self.uri.startswith("file:") and not Path(str(target)).is_dir():
+            self._rename(target)
+            return True
+        if self.uri.startswith("hdfs:") and target.exists() and not target.entry().is_folder:
+            rename = getattr(self._jvm, "org.apache.hadoop.fs.Options$Rename")
+            options = self._jvm.java.lang.reflect.Array.newInstance(rename._java_lang_class, 1)
+            options[0] = rename.OVERWRITE
+            self._fs.rename(self._path, target._path, options)
+            return True
+        return False
+
+    def _rename(self, target: "Location") -> None:
         if not self._fs.rename(self._path, target._path):
             raise OSError(f"Could not rename {self} to {target}")
 

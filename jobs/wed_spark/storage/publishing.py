@@ -1,7 +1,7 @@
 """The one way to publish. It needs no atomic rename of a folder.
 
-The whole result is built in `_wed/run-ID/result`. Writing `_wed/run-ID/ready.json` commits it.
-Then the old summary is deleted, each part is moved into place, and the new summary comes last.
+The whole result is built in `_wed/run-ID/result`. Writing `_wed/run-ID/ready.json`, which lists
+every file, commits it. `storage.moving` then puts it in place, and the new summary comes last.
 After a kill, the next run finishes publishing whatever is ready and throws the rest away.
 """
 
@@ -10,19 +10,17 @@ import json
 import logging
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timezone
 from typing import Any
 
 from wed_spark.errors import WedError, root_cause
 from wed_spark.storage.lease import Lease, LeaseLost, LeaseRefused
 from wed_spark.storage.location import Location, json_text
+from wed_spark.storage.moving import BEGUN, READY, RESULT, SUMMARY, Ready, move_into_place
 
-SUMMARY, FAILURE, PRIVATE = "summary.json", "failure.json", "_wed"
+FAILURE, PRIVATE = "failure.json", "_wed"
 SUMMARY_FORMAT = 1
-# Written first. A paused run whose folder another has deleted may wake and write ready.json into
-# a new one; without this file, that commits nothing.
-_BEGUN = "begun"
 log = logging.getLogger(__name__)
 
 # A job's last words. They come before the run's traces go, so that a run killed while it says
@@ -40,12 +38,17 @@ class OutputExists(WedError):
 
 @dataclass(frozen=True)
 class Run:
-    """A run that holds the lease on `output`. `finished` is a killed twin's result."""
+    """A run that holds the lease on `output`.
+
+    `finished` is a killed twin's result. `supersedes` says that the output holds a killed twin's
+    result for an input that has changed since.
+    """
 
     output: Location
     lease: Lease
     command: str
     finished: dict[str, Any] | None
+    supersedes: bool = False
 
     @property
     def _folder(self) -> Location:
@@ -54,7 +57,7 @@ class Run:
     @property
     def staged(self) -> Location:
         """Where the result is built."""
-        return self._folder / "result"
+        return self._folder / RESULT
 
     @property
     def scratch(self) -> Location:
@@ -63,27 +66,21 @@ class Run:
 
     def publish(self, summary: dict[str, Any], into: str = "") -> dict[str, Any]:
         """Publish what is staged, in the output or in a folder inside it."""
-        parts = [
-            e.location.name for e in self.staged.children() if not e.location.name.startswith(".")
-        ]
-        ready = {
-            "format": SUMMARY_FORMAT,
-            "command": self.command,
-            "into": into,
-            "parts": parts,
-            "summary": summary,
-        }
+        ready = Ready.of(self.staged, self.command, into, summary)
         self.lease.confirm()
-        (self._folder / "ready.json").write(json_text(ready))
-        _move_into_place(self._folder, ready, self.output, self.lease)
+        if self.finished:  # the twin's result is about to be replaced
+            for folder in _run_folders(self.output):
+                if folder.uri != self._folder.uri:
+                    _discard(folder)
+        (self._folder / READY).write(json_text(ready.to_json()))
+        move_into_place(self._folder, ready, self.output, self.lease.confirm)
         return summary
 
 
-def command_key(*settings: Any) -> str:
-    """Name a command by its settings and the state of its input."""
-    return hashlib.sha256(json.dumps(settings, sort_keys=True, default=str).encode()).hexdigest()[
-        :32
-    ]
+def command_key(*settings: Any, inputs: Any = None) -> str:
+    """Name a command by its settings and the state of its inputs."""
+    texts = (json.dumps(part, sort_keys=True, default=str) for part in (settings, inputs))
+    return "-".join(hashlib.sha256(text.encode()).hexdigest()[:32] for text in texts)
 
 
 def refuse_overlap(output: Location, inputs: Iterable[Location]) -> None:
@@ -103,9 +100,10 @@ def leased(output: Location, command: str) -> Iterator[Run]:
     lease = Lease(output / PRIVATE, str(output))
     lease.acquire()
     try:
-        run = Run(output, lease, command, _recover(output, lease, command))
+        run = Run(output, lease, command, None)
         try:
-            (run._folder / _BEGUN).write("")
+            run = _recovered(run)
+            (run._folder / BEGUN).write("")
             yield run
         except (LeaseLost, BadOutput, OutputExists):
             raise
@@ -116,10 +114,10 @@ def leased(output: Location, command: str) -> Iterator[Run]:
             raise
         else:
             (output / FAILURE).delete()
-            run._folder.delete()
+            _clear_runs(output, lease)
         finally:
             with suppress(Exception):
-                if not (run._folder / "ready.json").exists():
+                if not (run._folder / READY).exists():
                     run._folder.delete()
     finally:
         with suppress(Exception):
@@ -134,7 +132,7 @@ def publishing(
     """Hold an output for a job whose result is `parts` and a summary."""
     with leased(output, command) as run:
         if not run.finished:
-            _refuse_harm(output, job, parts, overwrite)
+            _refuse_harm(output, job, parts, overwrite or run.supersedes)
         yield run
 
 
@@ -161,33 +159,39 @@ def _refuse_harm(output: Location, job: str, parts: Iterable[str], overwrite: bo
         )
 
 
-def _recover(output: Location, lease: Lease, command: str) -> dict[str, Any] | None:
-    finished = None
-    for entry in (output / PRIVATE).children():
-        if entry.location.name.startswith("run-"):
-            ready = (entry.location / "ready.json").read_json()
-            if ready and (entry.location / _BEGUN).exists():
-                log.info("Finishing the publication that an interrupted run began in %s", output)
-                _move_into_place(entry.location, ready, output, lease)
-                finished = ready["summary"] if ready["command"] == command else None
-            entry.location.delete()
-    return finished
+def _recovered(run: Run) -> Run:
+    """Finish what was committed, and discard the rest.
+
+    A twin's traces stay until this run succeeds, so that it may be killed too and still be known.
+    """
+    for folder in _run_folders(run.output):
+        ready = Ready.read(folder, run.output)
+        if ready and not ready.is_published(folder, run.output):
+            log.info("Finishing the publication that an interrupted run began in %s", run.output)
+            move_into_place(folder, ready, run.output, run.lease.confirm)
+        if ready and ready.command == run.command:
+            run = replace(run, finished=ready.summary)
+            continue
+        if ready and ready.command.partition("-")[0] == run.command.partition("-")[0]:
+            run = replace(run, supersedes=True)
+        _discard(folder)
+    return run
 
 
-def _move_into_place(
-    folder: Location, ready: dict[str, Any], output: Location, lease: Lease
-) -> None:
-    """Every step may be repeated: a part that is no longer staged is already in place."""
-    target = output / ready["into"] if ready["into"] else output
-    target.make_folder()
-    lease.confirm()
-    (target / SUMMARY).delete()
-    for part in ready["parts"]:
-        if (folder / "result" / part).exists():
-            lease.confirm()
-            (folder / "result" / part).move_to(target / part)
-    lease.confirm()
-    (target / SUMMARY).write_whole(json_text(ready["summary"]))
+def _run_folders(output: Location) -> list[Location]:
+    return [e.location for e in (output / PRIVATE).children() if e.location.name.startswith("run-")]
+
+
+def _clear_runs(output: Location, lease: Lease) -> None:
+    with suppress(LeaseLost):  # the folders may be another run's by now, and it will clear ours
+        lease.confirm()
+        for folder in _run_folders(output):
+            _discard(folder)
+
+
+def _discard(folder: Location) -> None:
+    (folder / READY).delete()  # first, since a folder is not deleted in one step either
+    folder.delete()
 
 
 def write_failure(file: Location, error: BaseException) -> None:

@@ -1,10 +1,12 @@
 import json
+import os
+import shutil
 import threading
 import time
 
 import pytest
 
-from tests.samples import contents
+from tests.samples import GOLDEN, contents
 from wed_spark.storage.lease import Lease, LeaseLost, LeaseRefused
 from wed_spark.storage.location import Location
 from wed_spark.storage.publishing import leased, publishing
@@ -129,8 +131,28 @@ def test_a_holder_that_lost_its_lease_publishes_nothing(spark, tmp_path):
 def test_a_run_that_wakes_after_a_takeover_commits_nothing(spark, tmp_path):
     output = Location.of(str(tmp_path), spark)
     publish(output, "old")
-    ready = {"command": "late", "into": "", "parts": ["a", "b"], "summary": {"text": "late"}}
+    ready = {"format": 1, "command": "late", "into": "", "parts": ["a"], "summary": {"text": "x"}}
     (output / "_wed" / "run-late" / "ready.json").write(json.dumps(ready))
     with leased(output, "late") as run:
         assert not run.finished
     assert published(tmp_path) == "old"
+
+
+@pytest.mark.parametrize("format", [1, 2])
+def test_a_stored_run_that_was_killed_inside_a_rename_is_finished(spark, tmp_path, format):
+    out = shutil.copytree(GOLDEN / "interrupted-2", tmp_path / "out")
+    run = out / "_wed" / "run-killed"
+    if format == 1:
+        ready = json.loads((run / "ready.json").read_text()) | {"format": 1}
+        del ready["files"]
+        (run / "ready.json").write_text(json.dumps(ready))
+    for file, seconds in {out / "b": 1, run / "begun": 2, out / "a" / "moved": 3}.items():
+        os.utime(file, (seconds, seconds))
+    with leased(Location.of(str(out), spark), "killed") as rerun:
+        assert rerun.finished == {"rows": 2}
+    assert {str(name): data for name, data in contents(out).items()} == {
+        "a/moved": b"one\n",
+        "a/staged": b"two\n",
+        "b": b"new\n",
+        "summary.json": b'{\n  "rows": 2\n}\n',
+    }
