@@ -21,7 +21,12 @@ DEFAULTS = {
     "spark.ui.showConsoleProgress": "false",
     "spark.sql.legacy.parquet.nanosAsLong": "true",  # or Spark refuses pandas' timestamps
     "spark.sql.parquet.outputTimestampType": "TIMESTAMP_MICROS",
-    "spark.sql.parquet.datetimeRebaseModeInWrite": "CORRECTED",  # or Spark 3 refuses old dates
+    **{  # or Spark 3 refuses old dates; a file that says which calendar it has is still believed
+        f"spark.sql.parquet.{kind}RebaseModeIn{way}": "CORRECTED"
+        for kind in ("datetime", "int96")
+        for way in ("Read", "Write")
+    },
+    "spark.sql.sources.parallelPartitionDiscovery.parallelism": "64",  # or a task for each file
     "spark.sql.sources.partitionColumnTypeInference.enabled": "false",  # site=007 stays 007
     "spark.python.sql.dataFrameDebugging.enabled": "false",  # it slows every column operation
     "spark.executorEnv.PYTHONWARNINGS": "ignore::FutureWarning",

@@ -2,67 +2,139 @@
 
 import codecs
 import io
-import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import groupby, islice
+from functools import reduce
+from itertools import chain, groupby, islice
+from operator import itemgetter
 from urllib.parse import unquote
 
 import pyarrow as pa
-from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import DataFrame, SparkSession, Window
 from pyspark.sql import functions as F
 from pyspark.sql.types import LongType, StringType, StructField, StructType
 
 from wed_spark.errors import WedError
-from wed_spark.storage.location import Location
+from wed_spark.storage.location import Entry, Location
 from wed_spark.tables.records import Record
+from wed_spark.tables.scanning import load
 
-# Beside a file's own columns. A row with a reason was rejected; one on line 0 fails the whole run.
-FILE, LINE, RAW, REASON = "_wed_file", "_wed_line", "_wed_raw", "_wed_reason"
+# Beside a file's own columns. A row with a reason is none of the user's: it was rejected, or, on
+# line 0, fails the whole run. Lines are counted from the start of their block, and a row with an
+# empty reason says how many lines a block has.
+FILE, LINE, RAW, REASON, BLOCK = "_wed_file", "_wed_line", "_wed_raw", "_wed_reason", "_wed_block"
+NOTES = FILE, RAW, REASON, LINE, BLOCK
 
 # Given a file's name and its lines, yields records with one field (or None) a column.
 Parser = Callable[[str, Iterator[str]], Iterator[Record]]
 _ROWS_AT_ONCE = 8_192
+_BYTES_A_TASK = 32 * 2**20
+_MAX_WHOLE_BYTES = 256 * 2**20
 
 
 def parse_files(
-    spark: SparkSession, files: Sequence[Location], encoding: str, width: int, parser: Parser
+    spark: SparkSession,
+    files: Sequence[Entry],
+    encoding: str,
+    width: int,
+    parser: Parser,
+    *,
+    line_by_line: bool = False,
 ) -> DataFrame:
-    """Return columns c0, c1, …, and the four above."""
-    names = [*(f"c{n}" for n in range(width)), FILE, RAW, REASON]
+    """Return columns c0, c1, …, and the notes. Rows of one line each let tasks share a file."""
+    texts = [StructField(name, StringType()) for name in (*map("c{}".format, range(width)), *NOTES)]
     schema = StructType(
-        [*(StructField(name, StringType()) for name in names), StructField(LINE, LongType())]
+        [*texts[:-2], StructField(LINE, LongType()), StructField(BLOCK, LongType())]
     )
+    shared, lacks_zstd = line_by_line and encoding == "utf-8", _lacks_zstd(spark)
 
     def parse(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        for uri, pieces in groupby(_pieces(batches), key=lambda piece: piece[0]):
-            name = file_name(unquote(uri))
-            parsed = _or_failure(
-                parser(name, _decoded((data for _, data in pieces), encoding)), name, encoding
-            )
+        for (uri, block), group in groupby(_pieces(batches), key=lambda piece: piece[0]):
+            name, pieces = file_name(unquote(uri)), (data for _, data in group)
+            unpacked = _unpacked(pieces, name) if lacks_zstd and name.endswith(".zst") else pieces
+            if shared:
+                records = _counted(parser, name, _decoded(chain(unpacked, [b""]), encoding))
+            else:
+                records = parser(name, _decoded(unpacked, encoding))
+            parsed = _or_failure(records, name, encoding)
             while some := list(islice(parsed, _ROWS_AT_ONCE)):
-                cells = [[None if r.reason else r.fields[n] for r in some] for n in range(width)]
-                cells += [
-                    [name if r.reason else None for r in some],
-                    [r.reason and r.raw for r in some],
-                    [r.reason for r in some],
-                ]
-                arrays = [
-                    *(pa.array(c, pa.string()) for c in cells),
-                    pa.array([r.line for r in some], pa.int64()),
-                ]
-                yield pa.RecordBatch.from_arrays(arrays, schema.names)
+                yield pa.RecordBatch.from_arrays(_arrays(some, width, name, block), schema.names)
 
-    lines = spark.read.text([file.literal for file in files], lineSep="\n").select(
+    lines = _lines(spark, files, lacks_zstd)
+    if not shared:  # quotes can hold line breaks, so one task must see the whole of a file
+        size, cores = sum(file.size for file in files), spark.sparkContext.defaultParallelism
+        lines = lines.withColumn("place", F.monotonically_increasing_id())
+        lines = lines.repartition(min(len(files), max(4 * cores, size // _BYTES_A_TASK)), "file")
+        lines = lines.sortWithinPartitions("file", "block", "place").withColumn("block", F.lit(0))
+    return lines.select("file", "block", "value").mapInArrow(parse, schema)
+
+
+def rejected_rows(parsed: DataFrame) -> DataFrame:
+    """Return the file, the line in the whole file, the text and the reason of each reject."""
+    before = Window.partitionBy(FILE).orderBy(BLOCK).rangeBetween(Window.unboundedPreceding, -1)
+    earlier = F.coalesce(F.sum(F.when(F.col(REASON) == "", F.col(LINE))).over(before), F.lit(0))
+    line = F.when(F.col(LINE) > 0, F.col(LINE) + earlier).otherwise(0)
+    noted = parsed.where(F.col(REASON).isNotNull()).select(FILE, line, RAW, REASON)
+    return noted.toDF("file", "line", "raw", "reason").where("reason != ''")
+
+
+def _lines(spark: SparkSession, files: Sequence[Entry], lacks_zstd: bool) -> DataFrame:
+    """Return file, block and value. Spark has not decoded a line yet, so it casts to its bytes."""
+    whole = [file for file in files if lacks_zstd and file.location.name.endswith(".zst")]
+    if large := [file.location for file in whole if file.size > _MAX_WHOLE_BYTES]:
+        raise WedError(
+            f"{large[0]} is over 256 MB, and Spark streams zstd only from 4.1 on. "
+            "Unpack it, or split it into smaller files."
+        )
+    ways = {
+        ("text", "value"): [file.location for file in files if not whole or file not in whole],
+        ("binaryFile", "content"): [file.location for file in whole],
+    }
+    return reduce(lambda a, b: a.union(b), (_read(spark, at, *w) for w, at in ways.items() if at))
+
+
+def _read(spark: SparkSession, files: list[Location], format: str, value: str) -> DataFrame:
+    reader = spark.read.format(format).option("lineSep", "\n")
+    return load(reader, files).select(
         F.col("_metadata.file_path").alias("file"),
         F.col("_metadata.file_block_start").alias("block"),
-        F.monotonically_increasing_id().alias("place"),
-        F.col("value").cast("binary"),  # Spark has not decoded it yet
+        F.col(value).cast("binary").alias("value"),
     )
-    # Quotes can hold line breaks, so one task must see the whole of a file.
-    in_order = lines.repartition(min(len(files), 1_000), "file").sortWithinPartitions(
-        "file", "block", "place"
-    )
-    return in_order.select("file", "value").mapInArrow(parse, schema)
+
+
+def _lacks_zstd(spark: SparkSession) -> bool:
+    return tuple(map(int, spark.version.split(".")[:2])) < (4, 1)
+
+
+def _unpacked(contents: Iterator[bytes], name: str) -> Iterator[bytes]:
+    """Cut a zstd file as Spark cuts any other: at line ends, which it drops."""
+    stream = pa.CompressedInputStream(pa.BufferReader(next(contents)), "zstd")
+    try:
+        yield from (line.removesuffix(b"\n") for line in io.BufferedReader(stream))
+    except OSError as error:
+        raise WedError(f"{name} is truncated or damaged ({error}). Fetch it again.") from error
+
+
+def _counted(parser: Parser, name: str, lines: Iterator[str]) -> Iterator[Record]:
+    total = 0
+
+    def tallied() -> Iterator[str]:
+        nonlocal total
+        for total, line in enumerate(lines, 1):  # noqa: B007
+            yield line
+
+    yield from parser(name, tallied())
+    yield Record(total, "", [], "")
+
+
+def _arrays(records: list[Record], width: int, name: str, block: int) -> list[pa.Array]:
+    texts = [[r.fields[n] if r.reason is None else None for r in records] for n in range(width)]
+    texts += [
+        [None if r.reason is None else name for r in records],
+        [r.reason and r.raw for r in records],
+        [r.reason for r in records],
+    ]
+    numbers = [r.line for r in records], [block] * len(records)
+    return [*(pa.array(c, pa.string()) for c in texts), *(pa.array(c, pa.int64()) for c in numbers)]
 
 
 def file_name(uri: str) -> str:
@@ -84,22 +156,11 @@ def undecodable(name: str, encoding: str, error: UnicodeError) -> str:
     return f"{name} is not {encoding} text{near}. {remedy}"
 
 
-def json_records(name: str, lines: Iterator[str]) -> Iterator[Record]:
-    """Pass on each line that is a JSON object."""
-    for number, line in enumerate(lines, 1):
-        if text := line.strip():
-            try:
-                reason = None if isinstance(json.loads(text), dict) else "not a JSON object"
-            except (ValueError, RecursionError) as error:
-                reason = f"not JSON: {error}"
-            yield Record(number, text, [text], reason)
-
-
-def _pieces(batches: Iterable[pa.RecordBatch]) -> Iterator[tuple[str, bytes]]:
+def _pieces(batches: Iterable[pa.RecordBatch]) -> Iterator[tuple[tuple[str, int], bytes]]:
     for batch in batches:
-        rows = zip(batch.column(0).to_pylist(), batch.column(1).to_pylist(), strict=True)
-        for uri, group in groupby(rows, key=lambda row: row[0]):
-            yield uri, b"\n".join(line for _, line in group)
+        rows = zip(*(cells.to_pylist() for cells in batch.columns), strict=True)
+        for block, group in groupby(rows, key=itemgetter(0, 1)):
+            yield block, b"\n".join(map(itemgetter(2), group))
 
 
 def _decoded(pieces: Iterator[bytes], encoding: str) -> Iterator[str]:

@@ -1,26 +1,20 @@
-"""Paths, folders and globs to files, each with its format."""
+"""Paths, folders and globs to files."""
 
+import json
+import logging
 from collections.abc import Iterator
 from dataclasses import dataclass
+from urllib.parse import unquote
 
 from pyspark.sql import SparkSession
 
 from wed_spark.errors import WedError
-from wed_spark.storage.location import Entry, Location, java_errors
-from wed_spark.tables.options import FORMATS, Source
+from wed_spark.storage.location import Entry, Location
+from wed_spark.tables.options import Source
 
-_BY_SUFFIX = {
-    "parquet": "parquet", "pq": "parquet", "orc": "orc", "csv": "csv", "tsv": "tsv", "tab": "tsv",
-    "jsonl": "jsonl", "ndjson": "jsonl", "json": "jsonl",
-}  # fmt: skip
-_NOT_TABLES = {
-    b"PK\x03\x04": "a zip archive or an Excel workbook. Unzip it, or save the sheet as CSV",
-    b"\xd0\xcf\x11\xe0": "an Excel workbook. Save the sheet as CSV",
-    b"\x1f\x8b": "compressed with gzip. Give its name the ending .gz",
-    b"\xfd7zXZ": "compressed with xz. Unpack it, or compress it with gzip",
-    b"Obj\x01": "an Avro file. Load it into a table and use --table",
-}
 _TABLE_LOGS = ("_delta_log", ".hoodie")
+_STREAM_LOG = "_spark_metadata"
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -59,46 +53,58 @@ def _hidden(entry: Entry) -> bool:
 
 
 def _data_files(entry: Entry) -> Iterator[Entry]:
-    if not entry.is_folder:
-        if _hidden(entry):
-            raise WedError(
-                f"Spark skips files whose names start with _ or a dot. Rename {entry.location}."
-            )
-        if entry.size:
-            yield entry
-        return
-    for child in entry.location.children():
-        if child.location.name in _TABLE_LOGS:
-            raise WedError(
-                f"{entry.location} is a Delta or Hudi table, whose files include deleted rows. "
-                "Read it with --table."
-            )
-        if not _hidden(child):
-            yield from _data_files(child)
+    if entry.is_folder:
+        yield from _files_in(entry.location)
+    elif _hidden(entry):
+        raise WedError(
+            f"Spark skips files whose names start with _ or a dot. Rename {entry.location}."
+        )
+    elif entry.size:
+        yield entry
+    elif entry.location.name.endswith(".parquet"):
+        log.warning("%s is empty, which no whole Parquet file is; it was skipped", entry.location)
 
 
-def head_of(file: Location, size: int) -> bytes:
-    """Return the first bytes of a file."""
-    with java_errors(f"Cannot read {file}, which may be truncated or damaged"):
-        return file.read(size)
+def _files_in(folder: Location) -> list[Entry]:
+    children = folder.children()
+    names = {child.location.name for child in children}
+    if names & set(_TABLE_LOGS) or ("metadata" in names and _is_iceberg(folder)):
+        raise WedError(
+            f"{folder} is a Delta, Hudi or Iceberg table, whose files include deleted rows. "
+            "Read it with --table."
+        )
+    if "_temporary" in names:
+        log.warning("%s holds _temporary, so a job may not have finished writing it", folder)
+    files = [file for child in children if not _hidden(child) for file in _data_files(child)]
+    return _committed(folder, files) if _STREAM_LOG in names else files
 
 
-def format_of(file: Location, source: Source) -> str:
-    """Return a file's format: the flag's, or else by its name, or else by its first bytes."""
-    suffixes = file.name.lower().removesuffix(".gz").removesuffix(".bz2").split(".")[1:]
-    named = source.format or _BY_SUFFIX.get(suffixes[-1] if suffixes else "")
-    if named in ("parquet", "orc"):
-        return named
-    head = head_of(file, 64)
-    for magic, what in _NOT_TABLES.items():
-        if head.startswith(magic):
-            raise WedError(f"{file} is {what}. The formats are {', '.join(FORMATS)}.")
-    if head.startswith((b"PAR1\x15", b"ORC\x11")) and not source.format:
-        return "parquet" if head.startswith(b"PAR1") else "orc"
-    return named or (
-        "orc"
-        if head.startswith(b"ORC")
-        else "jsonl"
-        if head.lstrip(b"\xef\xbb\xbf \r\n").startswith(b'{"')
-        else "csv"
-    )
+def _is_iceberg(folder: Location) -> bool:
+    return any(e.location.name.endswith(".metadata.json") for e in (folder / "metadata").children())
+
+
+def _committed(folder: Location, files: list[Entry]) -> list[Entry]:
+    """A stream's folder also holds the files of failed batches, which its log does not list."""
+    listed = _logged_names(folder / _STREAM_LOG)
+    if missing := sorted(listed - {file.location.name for file in files}):
+        raise WedError(
+            f"{folder / _STREAM_LOG} lists {missing[0]}, which is missing or empty. Restore it, "
+            "or name the files that are left with a glob."
+        )
+    return [file for file in files if file.location.name in listed]
+
+
+def _logged_names(folder: Location) -> set[str]:
+    """Files are known by their unique names alone, so that the folder may have been moved."""
+    batches = {e.location.name: e for e in folder.children() if e.location.name[0].isdecimal()}
+    names = set[str]()
+    for batch in sorted(batches, key=lambda name: -int(name.partition(".")[0])):
+        try:
+            _version, *lines = batches[batch].location.read().splitlines()
+            written = (entry for entry in map(json.loads, lines) if entry["size"])
+            names.update(unquote(entry["path"].rpartition("/")[2]) for entry in written)
+        except (ValueError, KeyError) as error:
+            raise WedError(f"The stream's log {folder / batch} is damaged. Restore it.") from error
+        if batch.endswith(".compact"):  # it repeats all before it
+            break
+    return names

@@ -5,32 +5,26 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
-from operator import itemgetter
 from typing import Any
 
-from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
+from pyspark.sql.types import FractionalType
 
 from wed_spark.errors import WedError
-from wed_spark.storage.location import Location, java_errors
+from wed_spark.storage.location import Entry, Location, java_errors
+from wed_spark.tables.catalog import open_table
+from wed_spark.tables.columnar import columnar_frames
 from wed_spark.tables.columns import column, key
+from wed_spark.tables.formats import COLUMNAR, format_of
+from wed_spark.tables.json_lines import json_frame, refuse_document
 from wed_spark.tables.layout import Layout, find_layout
-from wed_spark.tables.lines import (
-    FILE,
-    LINE,
-    RAW,
-    REASON,
-    Parser,
-    decoder,
-    json_records,
-    parse_files,
-    undecodable,
-)
-from wed_spark.tables.listing import Listed, format_of, head_of, list_inputs
+from wed_spark.tables.lines import NOTES, REASON, parse_files, rejected_rows
+from wed_spark.tables.listing import list_inputs
 from wed_spark.tables.options import Source
 from wed_spark.tables.records import records
+from wed_spark.tables.scanning import look_at_each
 
-_HEAD_BYTES = 120_000  # under the csv module's limit on a field
 log = logging.getLogger(__name__)
 
 # Stores a DataFrame that is read more than once, and returns the stored one.
@@ -66,7 +60,7 @@ class Input:
 
     def shapes(self) -> Iterator[tuple[DataFrame, str]]:
         """Yield each part's own columns and its name, so that a missing column is caught early."""
-        yield from ((part.frame.drop(FILE, LINE, RAW, REASON), part.name) for part in self.parts)
+        yield from ((part.frame.drop(*NOTES), part.name) for part in self.parts)
 
     def require_same_names(self, resolve: Callable[[DataFrame, str], Sequence[str | None]]) -> None:
         """Check that the columns that a job needs are in every part, and will line up."""
@@ -88,125 +82,96 @@ class Input:
             return Rows(frame, None, 0)
         with java_errors(f"Cannot read {self.name}, which may be truncated or damaged"):
             frame = keep(frame)
-            first = F.min(F.when(F.col(REASON).isNotNull(), F.struct(LINE, FILE, REASON, RAW)))
-            total, count, worst = frame.agg(F.count("*"), F.count(REASON), first).collect()[0]
-        if count and worst[LINE] == 0:
-            raise WedError(worst[REASON])
+            reason = F.col(REASON)
+            counts = F.count(F.when(reason.isNull(), 1)), F.count(F.when(reason != "", 1))
+            [(good, bad)] = frame.agg(*counts).collect()
+            rejected = rejected_rows(frame) if bad else None
+            if rejected is not None:
+                self._judge_rejects(rejected, bad, good + bad)
+        return Rows(frame.where(reason.isNull()).drop(*NOTES), rejected, bad)
+
+    def _judge_rejects(self, rejected: DataFrame, count: int, total: int) -> None:
+        [(first,)] = rejected.agg(F.min(F.struct("line", "file", "reason", "raw"))).collect()
+        if first.line == 0:
+            raise WedError(first.reason)
         if count > self.source.max_rejected * total:
             raise WedError(
                 f"{count:,} of the {total:,} rows of {self.name} cannot be parsed, which is over "
                 f"the limit of {self.source.max_rejected * 100:g}%. "
-                f"Line {worst[LINE]:,} of {worst[FILE]} is {worst[RAW][:200]!r} ({worst[REASON]}). "
+                f"Line {first.line:,} of {first.file} is {first.raw[:200]!r} ({first.reason}). "
                 "Check --separator and --quote, or raise --max-rejected."
             )
-        if count:
-            log.warning(
-                "%s of the %s rows of %s cannot be parsed", f"{count:,}", f"{total:,}", self.name
-            )
-        rejected = frame.where(F.col(REASON).isNotNull()).select(FILE, LINE, RAW, REASON)
-        good = frame.where(F.col(REASON).isNull()).drop(FILE, LINE, RAW, REASON)
-        return Rows(good, rejected.toDF("file", "line", "raw", "reason"), count)
+        log.warning(
+            "%s of the %s rows of %s cannot be parsed", f"{count:,}", f"{total:,}", self.name
+        )
 
 
 def open_input(spark: SparkSession, source: Source, expected: Sequence[Sequence[str]]) -> Input:
     """Find an input. `expected` holds the sets of names by which its header is recognised."""
     if source.table:
-        with java_errors(f"Cannot read the table {source.table}"):
-            frame = spark.table(source.table)
-            files = sorted(frame.inputFiles())
-        folders = {file.rpartition("/")[0] for file in files}
-        roots = [Location.of(folder, spark) for folder in sorted(folders)[:100]]
-        return Input(source.table, source, [Part(source.table, frame)], roots, [files])
+        frame, roots, version = open_table(spark, source.table)
+        return Input(source.table, source, [Part(source.table, frame)], roots, version)
     listed = list_inputs(spark, source)
-    parts, texts = [], defaultdict(list)
-    for item in listed:
-        by_format = defaultdict(list)
-        for file in item.files:
-            by_format[format_of(file.location, source)].append(file.location)
-        for format, group in by_format.items():
-            if format in ("parquet", "orc"):
-                parts.append(_columnar(spark, item, group, format))
-            else:
-                texts[format].extend(group)
-    for format, group in texts.items():
-        parts += (
-            [_json(spark, group, source)]
-            if format == "jsonl"
-            else _delimited(spark, group, replace(source, format=format), expected)
+    files = [(item.root, file) for item in listed for file in item.files]
+    kinds = look_at_each(lambda f: _kind(f, source, expected), [f.location for _, f in files])
+    groups = defaultdict(list)
+    for (root, file), kind in zip(files, kinds, strict=True):
+        groups[kind, root if kind in COLUMNAR else None].append(file)
+    in_order = sorted(groups.items(), key=lambda group: group[0][1] is None)
+    parts = [part for way, group in in_order for part in _parts(spark, source, *way, group)]
+    if not parts:
+        raise WedError(
+            f"The input {files[0][1].location} holds no data: it is empty, without even a header. "
+            "Check what wrote it."
         )
-    version = [[f.location.uri, f.size, f.modified_ms] for item in listed for f in item.files]
+    version = [[file.location.uri, file.size, file.modified_ms] for _, file in files]
     return Input(
         ", ".join(source.paths), source, parts, [item.root.location for item in listed], version
     )
 
 
-def _columnar(spark: SparkSession, item: Listed, files: list[Location], format: str) -> Part:
-    root = item.root.location
-    # Without mergeSchema, Spark takes one file's columns for all and drops the others.
-    reader = spark.read.format(format).option("mergeSchema", len(files) > 1)
-    if item.root.is_folder and all(
-        "=" in name for file in files for name in file.uri[len(root.uri) :].split("/")[1:-1]
-    ):
-        reader = reader.option("basePath", root.uri)  # folders such as day=… become columns
-    with java_errors(
-        f"Cannot read {root} as {format}; check the file, or name its format with --format"
-    ):
-        return Part(str(root), reader.load([file.literal for file in files]))
+def _kind(file: Location, source: Source, expected: Sequence[Sequence[str]]) -> str | Layout | None:
+    """Return a file's format or, if it is delimited, its layout. A blank one has neither."""
+    format, head = format_of(file, source)
+    if format == "jsonl":
+        refuse_document(file, head)
+    if format in (*COLUMNAR, "jsonl"):
+        return format
+    if not head.strip():
+        return None
+    return find_layout(head, str(file), replace(source, format=format), expected)
 
 
-def _head_text(file: Location, encoding: str) -> str:
-    try:
-        text = decoder(encoding).decode(head_of(file, _HEAD_BYTES)).removeprefix("\ufeff")
-    except UnicodeError as error:
-        raise WedError(undecodable(str(file), encoding, error)) from error
-    if "\0" in text[:8]:
-        raise WedError(
-            f"{file} starts with NUL characters, so it is not {encoding} text. "
-            "Name its encoding with --encoding, such as utf-16-le."
-        )
-    return text
+def _parts(
+    spark: SparkSession,
+    source: Source,
+    kind: str | Layout | None,
+    root: Entry | None,
+    files: list[Entry],
+) -> list[Part]:
+    name = str(files[0].location)
+    if isinstance(kind, Layout):
+        return [Part(name, _delimited(spark, files, source.encoding, kind, source.quote))]
+    if kind and root:
+        frames = columnar_frames(spark, root, [file.location for file in files], kind)
+        return [Part(str(root.location), frame) for frame in frames]
+    if not kind:
+        return []
+    part = Part(name, json_frame(spark, files, source.encoding))
+    if len(part.frame.columns) == len(NOTES):
+        Input(name, source, [part], [], []).read()  # says why, if it can
+        raise WedError(f"{name} holds no JSON object with a field. Check what wrote it.")
+    return [part]
 
 
 def _delimited(
-    spark: SparkSession, files: list[Location], source: Source, expected: Sequence[Sequence[str]]
-) -> list[Part]:
-    by_layout = defaultdict(list)
-    for file in files:
-        if (head := _head_text(file, source.encoding)).strip():
-            by_layout[find_layout(head, str(file), source, expected)].append(file)
-    if not by_layout:
-        raise WedError(
-            f"The input {files[0]} holds no data: it is empty, without even a header. "
-            "Check what wrote it."
-        )
-    parts = []
-    for layout, group in by_layout.items():
-        frame = parse_files(
-            spark, group, source.encoding, len(layout.columns), _parser(layout, source.quote)
-        )
-        parts.append(Part(str(group[0]), frame.toDF(*layout.columns, FILE, RAW, REASON, LINE)))
-    return parts
-
-
-def _parser(layout: Layout, quote: str | None) -> Parser:
-    return lambda name, lines: records(lines, layout, quote, name)
-
-
-def _json(spark: SparkSession, files: list[Location], source: Source) -> Part:
-    for file in files:
-        start = _head_text(file, source.encoding).lstrip()
-        if start.startswith("[") or start.partition("\n")[0].strip() == "{":
-            raise WedError(
-                f"{file} is one JSON document. Write it as JSON Lines, an object a line."
-            )
-    lines = parse_files(spark, files, source.encoding, 1, json_records)
-    with java_errors(f"Cannot read {files[0]} as JSON Lines"):
-        schema = spark.read.json(lines.where("c0 is not null").rdd.map(itemgetter(0))).schema
-    if not schema.names:
-        Input(str(files[0]), source, [Part("", lines)], [], []).read()  # says why, if it can
-        raise WedError(f"{files[0]} holds no JSON object with a field. Check what wrote it.")
-    parsed = lines.select(F.from_json("c0", schema).alias("row"), FILE, RAW, REASON, LINE)
-    return Part(str(files[0]), parsed.select("row.*", FILE, RAW, REASON, LINE))
+    spark: SparkSession, files: list[Entry], encoding: str, layout: Layout, quote: str | None
+) -> DataFrame:
+    width = len(layout.columns)
+    frame = parse_files(
+        spark, files, encoding, width, lambda name, lines: records(lines, layout, quote, name)
+    )
+    return frame.toDF(*layout.columns, *NOTES)
 
 
 def _union(frames: list[DataFrame]) -> DataFrame:
@@ -222,9 +187,19 @@ def _union(frames: list[DataFrame]) -> DataFrame:
 
     def aligned(frame: DataFrame) -> DataFrame:
         cells = {
-            n: column(n).cast("string") if len(types[key(n)] - {"void"}) > 1 else column(n)
+            n: _as_text(frame, n) if len(types[key(n)] - {"void"}) > 1 else column(n)
             for n in frame.columns
         }
         return frame.select(*(cell.alias(names[key(n)]) for n, cell in cells.items()))
 
     return reduce(lambda a, b: a.unionByName(b, allowMissingColumns=True), map(aligned, frames))
+
+
+def _as_text(frame: DataFrame, name: str) -> Column:
+    """One null turns pandas' integers into floats, so 7.0 is written as the other inputs' 7."""
+    value = column(name)
+    if not isinstance(frame.schema[name].dataType, FractionalType):
+        return value.cast("string")
+    whole = (value % 1 == 0) & (F.abs(value) < 1e18)
+    text = F.when(whole, value.cast("long").cast("string")).otherwise(value.cast("string"))
+    return F.when(~F.isnan(value), text)

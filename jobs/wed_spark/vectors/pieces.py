@@ -23,7 +23,9 @@ def default_table() -> VectorTable:
     package = Path(str(distribution("wordllama").locate_file("wordllama")))
     with safe_open(package / "weights" / "l2_supercat_256.safetensors", "numpy") as weights:
         matrix = weights.get_tensor("embedding.weight")
-    tokenizer = (package / "tokenizers" / "l2_supercat_tokenizer_config.json").read_bytes().decode()
+    definition = package / "tokenizers" / "l2_supercat_tokenizer_config.json"
+    # Its releases differ in the last line end alone, which must not change the fingerprint.
+    tokenizer = definition.read_text(encoding="utf-8").rstrip() + "\n"
     return piece_table(matrix, tokenizer, "wordllama", "", None)
 
 
