@@ -16,9 +16,16 @@ def is_path(source: str) -> bool:
 
 
 def open_vectors(
-    source: str, *, encoding: str = "utf-8", allow_pickle: bool = False
+    source: str,
+    *,
+    encoding: str = "utf-8",
+    allow_pickle: bool = False,
+    fingerprint: str | None = None,
 ) -> VectorTable:
-    """Open `default`, `hf:NAME`, or a file or folder at any Hadoop URI."""
+    """Open `default`, `hf:NAME`, or a file or folder at any Hadoop URI.
+
+    Where releases have read a source in different ways, a model's `fingerprint` chooses.
+    """
     if source == "default":
         return default_table()
     path = local_copy(source) if is_path(source) else None
@@ -30,7 +37,7 @@ def open_vectors(
         if path is None:
             return hub_table(source.removeprefix("hf:"))
         if path.is_dir():
-            return _folder_table(path)
+            return _folder_table(path, fingerprint)
         from wed_spark.vectors.files import file_table  # imports gensim, which takes a second
 
         return file_table(path, codecs.lookup(encoding).name, allow_pickle)
@@ -49,7 +56,7 @@ def open_vectors(
         ) from error
 
 
-def _folder_table(folder: Path) -> VectorTable:
+def _folder_table(folder: Path, fingerprint: str | None) -> VectorTable:
     if (folder / "summary.json").exists() and (folder / "vectors").is_dir():
         return open_converted(folder)
     if (folder / "tokenizer.json").exists() and (folder / "model.safetensors").exists():
@@ -58,7 +65,7 @@ def _folder_table(folder: Path) -> VectorTable:
         if len(found := list(folder.glob(pattern))) == 1:
             from wed_spark.vectors.spacy import spacy_table
 
-            return spacy_table(found[0].parent)
+            return spacy_table(found[0].parent, fingerprint)
     raise WedError(
         "the folder holds no finished output of `wed vectors`, no single spaCy model, and no "
         "tokenizer.json with model.safetensors"

@@ -138,6 +138,16 @@ def test_a_spacy_folder_opens_with_its_shared_rows(tmp_path):
     assert found.tolist() == [ROWS[0], ROWS[2], [0, 0]]
 
 
+def test_spacys_reserved_words_have_their_vectors_and_older_models_their_table(tmp_path):
+    with (tmp_path / "vectors").open("wb") as file:
+        np.save(file, np.array(ROWS, np.float32))
+    (tmp_path / "strings.json").write_text('["coffee"]')
+    (tmp_path / "key2row").write_bytes(msgpack.packb({3197928453018144401: 0, 432: 1, 449: 2}))
+    assert open_vectors(str(tmp_path)).lookup(["coffee", "number", "root"]).tolist() == ROWS
+    released = open_vectors(str(tmp_path), fingerprint="5d0f2978e69fee83d6fb59efb6bb7d66")
+    assert released.lookup(["coffee", "number"]).tolist() == [ROWS[0], [0, 0]]
+
+
 def test_a_transformers_word_is_the_sum_of_its_pieces(tmp_path):
     model = {
         "type": "WordPiece", "unk_token": "[UNK]", "continuing_subword_prefix": "##",
