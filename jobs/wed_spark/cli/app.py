@@ -1,11 +1,10 @@
 """The `wed` command, and its exit status: 0 done, 2 the user's mistake, 1 anything else."""
 
 import os
-import signal
 import sys
 import traceback
 from collections.abc import Sequence
-from typing import Annotated, NoReturn
+from typing import Annotated
 
 import typer
 
@@ -15,6 +14,7 @@ from wed_spark.cli.dedup import dedup
 from wed_spark.cli.explain import explain
 from wed_spark.cli.options import repeat_flags
 from wed_spark.cli.score import score
+from wed_spark.cli.stopping import MESSAGE, stoppable
 from wed_spark.cli.terminal import printable
 from wed_spark.cli.tune import compare, tune
 from wed_spark.errors import WedError, root_cause
@@ -48,30 +48,36 @@ def wed(
 
 def run(arguments: Sequence[str]) -> int:
     """Run a command line, and return its exit status."""
-    try:
-        app(repeat_flags(list(arguments)), prog_name="wed")
-    except SystemExit as stop:
-        return int(stop.code or 0)
-    except WedError as error:
-        print(f"Error: {printable(str(error))}", file=sys.stderr)
-        return 2
-    except Exception as error:
-        if os.environ.get("WED_DEBUG"):
-            traceback.print_exc()
-        print(
-            f"Failed: {printable(root_cause(error))}\nWED_DEBUG=1 shows the details.",
-            file=sys.stderr,
-        )
-        return 1
+    with stoppable() as stopped:
+        try:
+            app(repeat_flags(list(arguments)), prog_name="wed")
+        except (Exception, SystemExit) as error:
+            if not stopped.is_set():
+                return _status(error)
+            print(MESSAGE, file=sys.stderr)
+            return 1
     return 0
 
 
-def main(*command: str) -> NoReturn:
-    """Run the process's arguments, after `command` if given, and exit."""
-    signal.signal(signal.SIGTERM, _terminate)
-    sys.exit(run([*command, *sys.argv[1:]]))
+def _status(error: BaseException) -> int:
+    """Say what went wrong, if anything did."""
+    if isinstance(error, SystemExit):
+        return int(error.code or 0)
+    if isinstance(error, WedError):
+        print(f"Error: {printable(str(error))}", file=sys.stderr)
+        return 2
+    if os.environ.get("WED_DEBUG"):
+        traceback.print_exception(error)
+    print(
+        f"Failed: {printable(root_cause(error))}\nWED_DEBUG=1 shows the details.", file=sys.stderr
+    )
+    return 1
 
 
-def _terminate(*_: object) -> NoReturn:
-    """Unwind, so that a run that a scheduler stops gives up its lease and leaves a note."""
-    raise RuntimeError("The run was stopped by SIGTERM.")
+def main(*command: str) -> None:
+    """Run the process's arguments, after `command` if given.
+
+    It exits only on a failure, since Databricks takes even `sys.exit(0)` for one.
+    """
+    if status := run([*command, *sys.argv[1:]]):
+        sys.exit(status)

@@ -21,6 +21,12 @@ class Running:
     display: Display
     stop: Callable[[], None]
 
+    def probe(self) -> None:
+        """Check the executors' Python, for a job that needs it only to read."""
+        from wed_spark.runtime.probe import probe_executors
+
+        probe_executors(self.spark)
+
     def finishing(self, show: Callable[[dict[str, Any]], None]) -> Callable[[dict[str, Any]], None]:
         """Return a job's last words: stop Spark, then print the result."""
 
@@ -48,7 +54,7 @@ def running(
             yield Running(spark, display, stop)
             if note:
                 Location.of_file(note, spark).delete()
-        except Exception as error:
+        except BaseException as error:
             # A job notes its own failures once it holds the output. Before that, the output is
             # touched only under spark-submit, whose exit status cannot be trusted.
             with suppress(Exception):

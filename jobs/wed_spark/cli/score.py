@@ -22,6 +22,9 @@ def score(
         float | None,
         typer.Option(min=0, max=1, help="Fail, and publish nothing, below this accuracy."),
     ] = None,
+    html: Annotated[
+        bool, typer.Option("--html", help="The texts are HTML: score what a reader would see.")
+    ] = False,
     master: flag.Master = None,
     left: flag.Left = None,
     right: flag.Right = None,
@@ -29,15 +32,16 @@ def score(
 ) -> None:
     """Score pairs of texts, and write the scores, a summary and a report."""
     with running("score", master, output) as run:
-        from wed_spark.model.loading import load_model
+        from wed_spark.model.loading import load_model, note_default_threshold
         from wed_spark.scoring.job import ScoreJob
         from wed_spark.tables.columns import PairColumns
 
         source = given.source()
         loaded = load_model(model).overruled(threshold, conflicts)
-        job = ScoreJob(
-            source, output, loaded, PairColumns(left, right, label), overwrite, min_accuracy
-        )
+        if model == "default":
+            note_default_threshold(loaded, threshold)
+        columns = PairColumns(left, right, label)
+        job = ScoreJob(source, output, loaded, columns, overwrite, min_accuracy, html)
         job.run(run.spark, run.finishing(lambda summary: _show(summary, output)))
 
 

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING
 from wed_spark.errors import WedError, root_cause
 
 if TYPE_CHECKING:
+    from pyspark import SparkConf
     from pyspark.sql import SparkSession
 
 # Each applies only where the user has not set it.
@@ -57,39 +58,53 @@ def start_spark(name: str, master: str | None) -> tuple["SparkSession", bool]:
             logging.getLogger(logger).disabled = True
     if active := SparkSession.getActiveSession():
         return active, False
-    if submitted():
-        SparkContext._ensure_initialized()  # only then does a SparkConf hold the user's properties
-        conf = SparkConf()
-        if master and master != conf.get("spark.master"):
-            raise WedError(
-                "Under spark-submit, give --master to spark-submit, before the name of the script."
-            )
-    else:
-        os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
-        os.environ.setdefault("SPARK_HOME", str(Path(pyspark.__file__).parent))
-        conf = SparkConf().setAll(list(_standalone_settings(name, master or "local[*]").items()))
-    for key, value in DEFAULTS.items():
-        conf.setIfMissing(key, value)
+    if not submitted():
+        _prepare_launch(Path(pyspark.__file__).parent, master or "local[*]")
     with _startup_noise_hidden():
+        # Only once the JVM is up does a SparkConf hold the user's properties.
+        launch = None if submitted() else SparkConf().setAll(_at_launch(master))
+        SparkContext._ensure_initialized(conf=launch)
+        conf = _completed(SparkConf(), name, master)
         return SparkSession.builder.config(conf=conf).getOrCreate(), True
 
 
-def _standalone_settings(name: str, master: str) -> dict[str, str]:
-    settings = {
-        "spark.app.name": f"wed {name}",
-        "spark.master": master,
-        "spark.ui.enabled": "false",
-    }
-    if not os.environ.get("WED_DEBUG"):
-        log_settings = Path(__file__).with_name("log4j2.properties").as_uri()
-        settings["spark.driver.defaultJavaOptions"] = f"-Dlog4j2.configurationFile={log_settings}"
+def _at_launch(master: str | None) -> list[tuple[str, str]]:
+    """Left alone, Spark takes its Python process for a shell, and draws a bar of its own."""
+    return [("spark.master", master or "local[*]"), ("spark.ui.showConsoleProgress", "false")]
+
+
+def _prepare_launch(spark_home: Path, master: str) -> None:
+    """What the JVM must know at its start goes by variables, which spark-defaults.conf outranks."""
+    os.environ.setdefault("SPARK_HOME", str(spark_home))
     if master.startswith("local"):
-        settings |= {
-            "spark.driver.memory": "2g",
-            "spark.driver.host": "127.0.0.1",
-            "spark.sql.shuffle.partitions": str(4 * (os.cpu_count() or 1)),
-        }
-    return settings
+        os.environ.setdefault("SPARK_DRIVER_MEMORY", "2g")
+    if not os.environ.get("WED_DEBUG"):
+        quiet = (
+            f"-Dlog4j2.configurationFile={Path(__file__).with_name('log4j2.properties').as_uri()}"
+        )
+        os.environ["SPARK_SUBMIT_OPTS"] = f"{quiet} {os.environ.get('SPARK_SUBMIT_OPTS', '')}"
+
+
+def _completed(conf: "SparkConf", name: str, master: str | None) -> "SparkConf":
+    """Add what the user has not set."""
+    if submitted() and master and master != conf.get("spark.master"):
+        raise WedError(
+            "Under spark-submit, give --master to spark-submit, before the name of the script."
+        )
+    # pyspark tells the executors which Python to run from the driver's own variable.
+    if python := conf.get("spark.executorEnv.PYSPARK_PYTHON"):
+        os.environ["PYSPARK_PYTHON"] = python
+    own = {}
+    if not submitted():
+        os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
+        conf.setAppName(f"wed {name}").setMaster(master or "local[*]")
+        own["spark.ui.enabled"] = "false"
+        if (master or "local").startswith("local"):
+            own["spark.driver.host"] = "127.0.0.1"
+            own["spark.sql.shuffle.partitions"] = str(4 * (os.cpu_count() or 1))
+    for key, value in (DEFAULTS | own).items():
+        conf.setIfMissing(key, value)
+    return conf
 
 
 def _require_java() -> None:

@@ -56,7 +56,7 @@ def print_table(
 class _Lines(logging.Handler):
     def __init__(self, bar: Progress) -> None:
         super().__init__()
-        self.bar, self.task = bar, bar.add_task("Starting Spark", total=None)
+        self.bar, self.task = bar, bar.add_task("Starting Spark", total=None, count="")
 
     def emit(self, record: logging.LogRecord) -> None:
         message = printable(record.getMessage())
@@ -68,7 +68,7 @@ class _Lines(logging.Handler):
                 flush=True,
             )
         else:
-            self.bar.update(self.task, description=message[:60], completed=0)
+            self.bar.update(self.task, description=message[:60], completed=0, count="")
 
 
 class Display:
@@ -79,6 +79,7 @@ class Display:
             TextColumn("{task.description}", markup=False),
             BarColumn(),
             TaskProgressColumn(),
+            TextColumn("{task.fields[count]}"),
             TimeElapsedColumn(),
         )
         self._bar = Progress(
@@ -111,10 +112,16 @@ class Display:
 
     def advance(self, done: int, total: int, unit: str) -> None:
         """Move the bar or, in a log, write a line now and then."""
-        self._bar.update(self._lines.task, completed=min(done, total - 0.01), total=total)
+        count = f"{min(done, total):,} of {total:,} {unit}"
+        self._bar.update(
+            self._lines.task,
+            completed=min(done, total - 0.01),
+            total=total,
+            count="" if unit == "tasks" else count,
+        )
         if self._bar.disable and time.monotonic() - self._last_line > _LOG_LINE_EVERY:
             self._last_line = time.monotonic()
-            log.info("%s of %s %s done", f"{min(done, total):,}", f"{total:,}", unit)
+            log.info("%s done", count)
 
     def close(self) -> None:
         """Take the bar away, before a result is printed."""

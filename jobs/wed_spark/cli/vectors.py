@@ -64,10 +64,10 @@ def inspect(
     facts = asdict(opened.header)
     if given.optional_source():
         with running("vectors inspect", master) as run:
-            from wed_spark.tuning.vector_jobs import coverage
+            from wed_spark.vectors.jobs import coverage
 
-            source = given.source()
-            facts["coverage"] = coverage(run.spark, opened, source, text or ())
+            run.probe()
+            facts["coverage"] = coverage(run.spark, opened, given.source(), text or ())
     if as_json:
         print(json.dumps(facts, indent=2))
     else:
@@ -91,9 +91,10 @@ def convert(
 ) -> None:
     """Write a table that opens at once and that workers share; with --input, only its words."""
     with running("vectors convert", master) as run:
-        from wed_spark.tuning.vector_jobs import ConvertJob
+        from wed_spark.vectors.jobs import ConvertJob
 
-        source = given.optional_source()
+        if source := given.optional_source():
+            run.probe()
         summary = ConvertJob(
             vectors, output, encoding, allow_pickle, top, source, text or (), overwrite
         ).run(run.spark)
@@ -127,10 +128,11 @@ def train(
 ) -> None:
     """Train word vectors on your own questions."""
     with running("vectors train", master) as run:
-        from wed_spark.tuning.vector_jobs import TrainJob
+        from wed_spark.vectors.jobs import TrainJob
         from wed_spark.vectors.training import Training
 
         source = given.source()
+        run.probe()
         training = Training(method.value, dimensions, window, min_count, epochs, workers, seed)
         summary = TrainJob(source, output, training, text or (), overwrite).run(run.spark)
     _show(summary["vectors"])

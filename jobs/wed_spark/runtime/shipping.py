@@ -17,6 +17,9 @@ from threadpoolctl import threadpool_limits
 from wed_spark.model.loading import Model
 from wed_spark.model.scorer import Scorer
 from wed_spark.model.spec import ModelSpec
+from wed_spark.runtime.probe import probe_executors
+from wed_spark.runtime.sessions import application, is_connect
+from wed_spark.runtime.sessions import cores as cores
 from wed_spark.storage.fetching import temporary_folder
 from wed_spark.vectors.stored import header_name, open_table, table_files, write_table
 from wed_spark.vectors.table import VectorTable
@@ -56,14 +59,10 @@ class Shipped:
         return open_table(Path(SparkFiles.get(header_name(str(self.spec.vectors_fingerprint)))))
 
 
-def is_connect(spark: Any) -> bool:
-    """Tell whether a session or a DataFrame belongs to Spark Connect."""
-    return type(spark).__module__.startswith("pyspark.sql.connect")
-
-
 def ship(spark: SparkSession, model: Model) -> Shipped:
     """Send a model's vectors, unless this session has them already."""
-    sent = _shipped.setdefault(spark if is_connect(spark) else spark.sparkContext, {})
+    probe_executors(spark)
+    sent = _shipped.setdefault(application(spark), {})
     fingerprint = model.table.header.fingerprint
     if fingerprint not in sent:
         sent[fingerprint] = _send(spark, model.table)
@@ -95,8 +94,3 @@ def _use_one_core() -> None:
     os.environ["RAYON_NUM_THREADS"] = "1"
     threadpool_limits(1)
     pa.set_cpu_count(1)
-
-
-def cores(spark: SparkSession) -> int:
-    """Return how many tasks can run at once. Connect does not say, so there it is a guess."""
-    return 8 if is_connect(spark) else spark.sparkContext.defaultParallelism

@@ -1,9 +1,9 @@
 """The score job: read, score, write, summarise what was written, publish."""
 
+import logging
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from pyspark import AccumulatorParam
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
@@ -11,10 +11,14 @@ from wed_spark.errors import WedError
 from wed_spark.model.loading import Model
 from wed_spark.report.score import score_report
 from wed_spark.runtime.probe import probe_executors
+from wed_spark.runtime.progress import counting
+from wed_spark.runtime.sessions import cores
 from wed_spark.runtime.shipping import ship
-from wed_spark.scoring.pairs import refuse_taken_names, with_scores
+from wed_spark.runtime.tasks import task_count
+from wed_spark.scoring.pairs import plain_text, refuse_taken_names, with_scores
 from wed_spark.scoring.samples import telling_pairs
 from wed_spark.scoring.tally import BINS, Tally
+from wed_spark.scoring.watching import Seen, Watch
 from wed_spark.storage.location import Location, java_errors
 from wed_spark.storage.provenance import Stopwatch
 from wed_spark.storage.publishing import Done, Run, command_key, publishing, refuse_overlap
@@ -26,6 +30,8 @@ from wed_spark.tables.writing import keeper, write_parquet, write_rejected
 
 _PARTS = ("scores", "rejected", "report.html")
 _ROWS_WORTH_A_TASK = 1_000
+_ROWS_WORTH_A_SHUFFLE = 3_000_000  # more than Spark's own splits hold
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -38,6 +44,7 @@ class ScoreJob:
     columns: PairColumns = PairColumns()
     overwrite: bool = False
     min_accuracy: float | None = None
+    html: bool = False
 
     def run(self, spark: SparkSession, done: Done = lambda summary: None) -> dict[str, Any]:
         """Run the job, and return its summary."""
@@ -51,9 +58,10 @@ class ScoreJob:
         command = command_key(
             asdict(self.source),
             asdict(self.columns),
-            found.version,
             self.model.spec.to_json(),
             self.min_accuracy,
+            self.html,
+            inputs=found.version,
         )
         with publishing(output, "score", _PARTS, command, self.overwrite) as run:
             summary = run.finished or run.publish(self._stage(spark, found, run, watch))
@@ -73,20 +81,16 @@ class ScoreJob:
                 )
             frame, count = _surveyed(rows.frame, label, found.name)
         with watch.step("score", f"Scoring {count:,} pairs"):
-            tokens = spark.sparkContext.accumulator((0, 0), _AddPairs())
-            scored = with_scores(frame, left, right, ship(spark, self.model), tokens)
-            written = write_parquet(scored, run.staged / "scores")
+            written, seen = self._scored(frame, left, right, count, run)
             write_rejected(rows.rejected, run.staged / "rejected")
         with watch.step("summarise", "Summarising the scores"):
             tally = Tally.of(written, label_value(written, label))
             summary: dict[str, Any] = tally.summary(rows.rejected_count) | {
                 "threshold": self.model.threshold,
                 "model": self.model.describe(),
-                "vectors": asdict(self.model.table.header)
-                | {
-                    "token_coverage": tokens.value[1] / tokens.value[0] if tokens.value[0] else None
-                },
-                "input": {"name": found.name, "left": left, "right": right, "label": label},
+                "vectors": asdict(self.model.table.header) | {"token_coverage": seen.coverage},
+                "input": {"name": found.name, "left": left, "right": right, "label": label}
+                | {"html": self.html},
                 "pairs_per_second": round(count / max(watch.seconds["score"], 1e-3)),
             }
             if summary["rows"]["read"] != count + rows.rejected_count:
@@ -99,12 +103,32 @@ class ScoreJob:
             samples = telling_pairs(
                 written, left, right, label_value(written, label), tally, self.model.threshold
             )
+            if self.html:
+                samples = {
+                    name: [(plain_text(a), plain_text(b)) for a, b in pairs]
+                    for name, pairs in samples.items()
+                }
             (run.staged / "report.html").write(
                 score_report(
                     summary, tally.scored.assign(score=tally.scored.bin / BINS), samples, self.model
                 )
             )
         return watch.provenance(spark, "score") | summary
+
+    def _scored(
+        self, frame: DataFrame, left: str, right: str, count: int, run: Run
+    ) -> tuple[DataFrame, Seen]:
+        spark = frame.sparkSession
+        with counting(spark, count, "pairs") as progress:
+            watch = Watch.start(spark, progress)
+            scored = with_scores(frame, left, right, ship(spark, self.model), watch, self.html)
+            written = write_parquet(scored, run.staged / "scores")
+        if watch.seen.is_html and not self.html:
+            log.warning(
+                "The texts look like HTML, and their tags were scored as words, which makes "
+                "unrelated texts alike. Pass --html."
+            )
+        return written, watch.seen
 
     def _require_accuracy(self, summary: dict[str, Any]) -> None:
         accuracy = summary.get("metrics", {}).get("accuracy")
@@ -130,18 +154,8 @@ def _surveyed(frame: DataFrame, label: str | None, name: str) -> tuple[DataFrame
     refuse_label(
         min((task.bad for task in tasks if task.bad is not None), default=None), label, name
     )
-    count, cores = (
-        sum(task.rows for task in tasks),
-        frame.sparkSession.sparkContext.defaultParallelism,
-    )
-    if max((task.rows for task in tasks), default=0) > max(1.3 * count / cores, _ROWS_WORTH_A_TASK):
-        frame = frame.repartition(cores * (1 + count // (cores * 5_000_000)))
+    spark, count = frame.sparkSession, sum(task.rows for task in tasks)
+    share = min(max(1.3 * count / cores(spark), _ROWS_WORTH_A_TASK), _ROWS_WORTH_A_SHUFFLE)
+    if any(task.rows > share for task in tasks):
+        frame = frame.repartition(task_count(spark, count, least=_ROWS_WORTH_A_TASK // 2))
     return frame, count
-
-
-class _AddPairs(AccumulatorParam[tuple[int, int]]):
-    def zero(self, value: tuple[int, int]) -> tuple[int, int]:
-        return 0, 0
-
-    def addInPlace(self, value1: tuple[int, int], value2: tuple[int, int]) -> tuple[int, int]:
-        return value1[0] + value2[0], value1[1] + value2[1]

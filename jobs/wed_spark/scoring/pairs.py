@@ -11,13 +11,17 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
 from wed_core.conflicts.screen import KINDS
+from wed_core.tokens import MAX_CHARACTERS
 from wed_spark.errors import WedError
 from wed_spark.model.encoder import OK, STATUSES, as_arrow
-from wed_spark.model.loading import Model, as_model
+from wed_spark.model.loading import Model, as_model, note_default_threshold
 from wed_spark.model.scorer import Verdicts
 from wed_spark.runtime.columns import as_text, named
-from wed_spark.runtime.shipping import Shipped, is_connect, ship
+from wed_spark.runtime.shipping import Shipped, ship
+from wed_spark.runtime.tasks import on_every_core
+from wed_spark.scoring.watching import Watch
 from wed_spark.tables.columns import find_text, key
+from wed_spark.tables.markup import html_to_text
 
 OUTPUT_COLUMNS = ("wed_distance", "wed_score", "wed_duplicate", "wed_status", "wed_conflict")
 # Parquet's reader hands over 4,096 rows at a time, too few to fill the kernel's blocks.
@@ -41,8 +45,10 @@ def score_pairs(
         find_text(df, name, "The DataFrame", "left= and right=") for name in (left, right)
     )
     refuse_taken_names(df, "The DataFrame")
-    shipped = ship(df.sparkSession, as_model(model).overruled(threshold, conflicts))
-    return with_scores(_on_every_core(df), left, right, shipped)
+    loaded = as_model(model).overruled(threshold, conflicts)
+    if model == "default":
+        note_default_threshold(loaded, threshold)
+    return with_scores(on_every_core(df), left, right, ship(df.sparkSession, loaded))
 
 
 def register_sql(
@@ -78,14 +84,19 @@ def refuse_taken_names(frame: DataFrame, what: str) -> None:
 
 
 def with_scores(
-    frame: DataFrame, left: str, right: str, shipped: Shipped, tally: Any = None
+    frame: DataFrame,
+    left: str,
+    right: str,
+    shipped: Shipped,
+    watch: Watch | None = None,
+    html: bool = False,
 ) -> DataFrame:
-    """Add the output columns. `tally`, an accumulator, gets the tokens and those with a vector."""
+    """Add the output columns. `watch` is told of every batch."""
 
     def judge(batches: Batches) -> Iterator[pd.DataFrame]:
-        for v in _judged(batches, shipped, shipped.spec.conflicts):
-            if tally is not None:
-                tally.add((v.tokens, v.tokens_with_vector))
+        if html:
+            batches = ((a.map(plain_text), b.map(plain_text)) for a, b in batches)
+        for v in _judged(batches, shipped, shipped.spec.conflicts, watch):
             yield pd.DataFrame(
                 {
                     "distance": v.distance,
@@ -122,9 +133,23 @@ def _udf(function: Callable[..., Any], returns: str) -> Any:
     return F.pandas_udf(function, returns)  # type: ignore[call-overload]
 
 
-def _judged(batches: Batches, shipped: Shipped, conflicts: Sequence[str]) -> Iterator[Verdicts]:
+def plain_text(markup: Any) -> Any:
+    """Parse HTML. What is too long may have been cut on its way here, and so stays too long."""
+    return (
+        html_to_text(markup)
+        if isinstance(markup, str) and len(markup) <= MAX_CHARACTERS
+        else markup
+    )
+
+
+def _judged(
+    batches: Batches, shipped: Shipped, conflicts: Sequence[str], watch: Watch | None = None
+) -> Iterator[Verdicts]:
     for lefts, rights in _gathered((_arrow(left), _arrow(right)) for left, right in batches):
-        yield shipped.scorer().judge(lefts, rights, shipped.spec.threshold, conflicts)
+        verdicts = shipped.scorer().judge(lefts, rights, shipped.spec.threshold, conflicts)
+        if watch:
+            watch.saw(lefts, rights, verdicts)
+        yield verdicts
 
 
 def _arrow(series: pd.Series) -> pa.Array:
@@ -142,11 +167,3 @@ def _gathered(batches: Iterable[tuple[pa.Array, pa.Array]]) -> Iterator[tuple[pa
             lefts, rights, rows, size = [], [], 0, 0
     if rows:
         yield pa.concat_arrays(lefts), pa.concat_arrays(rights)
-
-
-def _on_every_core(frame: DataFrame) -> DataFrame:
-    """One task reads a whole row group, so rows from fewer files than cores are spread out."""
-    if frame.isStreaming or is_connect(frame):
-        return frame
-    cores = frame.sparkSession.sparkContext.defaultParallelism
-    return frame.repartition(cores) if 0 < len(frame.inputFiles()) < cores else frame

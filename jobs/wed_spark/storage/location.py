@@ -112,7 +112,7 @@ class Location:
 
     def files(self) -> dict[str, Entry]:
         """Return the files at any depth by their paths from here, except dot files and folders."""
-        found = {}
+        found: dict[str, Entry] = {}
         for entry in self.children():
             name = entry.location.name
             if not name.startswith("."):

@@ -1,10 +1,14 @@
 import json
+import os
+import runpy
 import subprocess
+import sys
+import time
 
 import pandas as pd
 import pytest
 
-from tests.samples import PAIRS, ROOT, model_file
+from tests.samples import PAIRS, ROOT, labelled_pairs, model_file
 from wed_spark import WedError
 from wed_spark.cli.options import repeat_flags
 from wed_spark.runtime import probe
@@ -45,6 +49,7 @@ def test_missing_java_is_one_message(wed_alone, tmp_path, monkeypatch):
 
 def test_another_version_on_the_executors_is_one_message(spark, monkeypatch):
     monkeypatch.setattr(probe, "__version__", "99.0")
+    monkeypatch.setattr(probe, "_passed", set())
     monkeypatch.setattr(spark.sparkContext, "master", "spark://elsewhere")
     with pytest.raises(WedError, match="the driver has wed-spark 99.0.*pack_env"):
         probe.probe_executors(spark)
@@ -66,7 +71,8 @@ def submit(master, *arguments, cwd):
 
 
 def test_spark_submit_scores_on_real_executors_with_the_users_properties(model, tmp_path):
-    run = submit("local-cluster[2,1,1024]", "--input", PAIRS, "--output", "out", cwd=tmp_path)
+    flags = "--input", PAIRS, "--output", "out", "--model", "en-1"
+    run = submit("local-cluster[2,1,1024]", *flags, cwd=tmp_path)
     assert run.returncode == 0, run.stderr[-3000:]
     scores = pd.read_parquet(tmp_path / "out" / "scores")
     assert list(scores.wed_score) == pytest.approx(
@@ -82,3 +88,39 @@ def test_a_submitted_run_that_fails_early_leaves_its_cause(tmp_path):
         "absent.csv does not exist"
         in json.loads((tmp_path / "out" / "failure.json").read_text())["cause"]
     )
+
+
+def test_a_job_that_succeeds_returns_instead_of_exiting(monkeypatch, capsys):
+    monkeypatch.setattr(sys, "argv", ["score.py", "--help"])
+    runpy.run_path(str(ROOT / "jobs" / "score.py"), run_name="__main__")
+    assert "--html" in capsys.readouterr().out
+
+
+def test_sigterm_is_one_line_and_spark_defaults_are_obeyed(tmp_path):
+    events, out = tmp_path / "events", tmp_path / "out"
+    events.mkdir()
+    (tmp_path / "spark-defaults.conf").write_text(
+        "spark.driver.memory 777m\nspark.sql.shuffle.partitions 3\nspark.eventLog.enabled true\n"
+        f"spark.eventLog.dir {events}\nspark.eventLog.compress false\n"
+    )
+    labelled_pairs(20_000).to_parquet(tmp_path / "p.parquet")
+    run = subprocess.Popen(
+        ["wed", "score", "--input", tmp_path / "p.parquet", "--output", out],
+        env=os.environ | {"SPARK_CONF_DIR": str(tmp_path)},
+        stderr=subprocess.PIPE,
+        text=True,
+    )
+    while run.poll() is None and not list(out.glob("_wed/run-*/result/scores/_temporary")):
+        time.sleep(0.02)
+    time.sleep(0.3)
+    run.terminate()
+    err = run.communicate()[1]
+    assert (run.returncode, err.splitlines()[-1]) == (1, "Stopped by SIGTERM."), err
+    assert "Traceback" not in err and not list(out.glob("_wed/lease-*"))
+    assert json.loads((out / "failure.json").read_text())["cause"] == "Stopped by SIGTERM."
+    log = "".join(
+        file.read_text()
+        for file in events.rglob("*local-*")
+        if file.suffix != ".crc" and file.is_file()
+    )
+    assert '"spark.driver.memory":"777m"' in log and '"spark.sql.shuffle.partitions":"3"' in log

@@ -8,7 +8,7 @@ from pyspark.ml.evaluation import BinaryClassificationEvaluator, MulticlassClass
 from pyspark.sql import functions as F
 
 from tests.samples import PAIRS, QUESTIONS, labelled_pairs, model_file
-from wed_spark import WedError, WedScorer, load_model, register_sql, score_pairs
+from wed_spark import WedError, WedScorer, find_duplicates, load_model, register_sql, score_pairs
 
 pytestmark = pytest.mark.oldest
 
@@ -47,11 +47,31 @@ def test_one_row_group_is_scored_on_every_core(spark, folder):
     )
 
 
+def test_the_users_own_order_and_partitions_are_left_alone(spark, model, folder):
+    frame = spark.read.parquet(folder)
+    ordered = score_pairs(frame.orderBy(F.desc("id")).alias("x"), model=model)
+    assert [row.id for row in ordered.collect()] == list(range(199, -1, -1))
+    for arranged, partitions in ((frame.repartition(3, "id"), 3), (frame.coalesce(1), 1)):
+        assert score_pairs(arranged, model=model).rdd.getNumPartitions() == partitions
+
+
+def test_workers_without_the_package_are_one_message(spark, model, folder, tmp_path, monkeypatch):
+    bare = tmp_path / "python"
+    (tmp_path / "wed_spark.py").write_text("raise ImportError('not installed')")
+    bare.write_text(f'#!/bin/sh\nPYTHONPATH={tmp_path}:$PYTHONPATH exec {sys.executable} "$@"\n')
+    bare.chmod(0o755)
+    monkeypatch.setattr(spark.sparkContext, "pythonExec", str(bare))
+    with pytest.raises(WedError, match="no usable wed-spark.*pack_env"):
+        score_pairs(spark.read.parquet(folder), model=model)
+    with pytest.raises(WedError, match="no usable wed-spark.*pack_env"):
+        find_duplicates(spark.read.parquet(folder), "id", "question1", model)
+
+
 def test_only_the_texts_reach_python_and_each_pair_once(spark, capsys):
     frame = spark.createDataFrame(
         [(2**53 + 1, "a", "a"), (None, None, "a")], "id long, `a.b` string, `c``` string"
     )
-    scored = score_pairs(frame, "a.b", "c`")
+    scored = score_pairs(frame, "a.b", "c`", "en-1")
     assert [tuple(row) for row in scored.collect()] == [
         (2**53 + 1, "a", "a", 0, 1, True, "ok", None),
         (None, None, "a", None, None, None, "empty", None),
@@ -83,9 +103,9 @@ def test_sql_gives_the_same_scores_and_two_models_do_not_mix(
 
 def test_the_stage_saves_loads_and_feeds_sparks_evaluators(spark, folder, expected, tmp_path):
     frame = spark.read.parquet(folder).withColumn("label", F.col("is_duplicate").cast("double"))
-    Pipeline(stages=[WedScorer(leftCol="question1", rightCol="question2")]).fit(frame).save(
-        str(tmp_path / "p")
-    )
+    Pipeline(stages=[WedScorer(leftCol="question1", rightCol="question2", model="en-1")]).fit(
+        frame
+    ).save(str(tmp_path / "p"))
     pipeline = PipelineModel.load(str(tmp_path / "p"))
     assert scores(pipeline.transform(frame)) == expected
     with_null = pipeline.transform(
@@ -97,7 +117,7 @@ def test_the_stage_saves_loads_and_feeds_sparks_evaluators(spark, folder, expect
 
 def test_a_stream_gives_the_same_scores(spark, folder, expected, tmp_path):
     stream = spark.readStream.schema(spark.read.parquet(folder).schema).parquet(folder)
-    writer = score_pairs(stream).writeStream.option(
+    writer = score_pairs(stream, model="en-1").writeStream.option(
         "checkpointLocation", str(tmp_path / "checkpoint")
     )
     writer.trigger(availableNow=True).start(str(tmp_path / "out"), "parquet").awaitTermination()
@@ -111,7 +131,7 @@ def test_a_retried_task_changes_no_score(spark, folder, expected):
         yield from batches
         assert TaskContext.get().attemptNumber() > 0
 
-    scored = score_pairs(spark.read.parquet(folder))
+    scored = score_pairs(spark.read.parquet(folder), model="en-1")
     assert scores(scored.mapInArrow(fail_at_first, scored.schema)) == expected
 
 
@@ -125,10 +145,12 @@ from wed_spark import *
 spark = SparkSession.builder.remote("local[2]").config("spark.ui.enabled", False).getOrCreate()
 spark.conf.set("spark.sql.shuffle.partitions", 2)
 pairs = spark.createDataFrame(pd.read_csv({str(PAIRS)!r}))
-register_sql(spark)
-scored = score_pairs(pairs).selectExpr("*", "wed_score(question1, question2) as from_sql")
+register_sql(spark, "en-1")
+scored = score_pairs(pairs, model="en-1")
+scored = scored.selectExpr("*", "wed_score(question1, question2) as from_sql")
 scored.toPandas().to_json("scores.json")
-find_duplicates(spark.createDataFrame(pd.read_csv({str(QUESTIONS)!r}))).toPandas().to_json("groups.json")
+questions = spark.createDataFrame(pd.read_csv({str(QUESTIONS)!r}))
+find_duplicates(questions, model="en-1").toPandas().to_json("groups.json")
 try:
     load_model("viewfs://test/data/model.json")
 except WedError as error:

@@ -1,6 +1,6 @@
 import json
 import shutil
-from datetime import datetime
+from datetime import date, datetime
 from decimal import Decimal
 
 import pandas as pd
@@ -18,6 +18,7 @@ from tests.samples import (
     rows_of,
     summary_of,
 )
+from wed_spark.storage import publishing
 
 
 @pytest.fixture
@@ -39,7 +40,8 @@ def test_summary_describes_the_written_scores(wed, tmp_path):
     assert (
         len(list((tmp_path / "out" / "scores").glob("*.parquet"))) == 2
     )  # one row group, two cores
-    assert (summary["duplicates"], summary["threshold"]) == ((scores.wed_score >= 0.8).sum(), 0.8)
+    duplicates = ((scores.wed_score >= 0.8) & scores.wed_conflict.isna()).sum()
+    assert (summary["duplicates"], summary["threshold"]) == (duplicates, 0.8)
     assert summary["metrics"]["accuracy"] == pytest.approx(
         accuracy_score(scores.is_duplicate, scores.wed_duplicate)
     )
@@ -53,9 +55,11 @@ def test_summary_describes_the_written_scores(wed, tmp_path):
         "scores",
         "summary.json",
     ]
+    assert "--html" not in result.err and "which `default` now means" in result.err
     assert "pairs/s" in result.out and "Scoring 3,000 pairs" in result.err
 
 
+@pytest.mark.oldest
 def test_every_row_and_column_comes_out_unchanged(wed, tmp_path):
     columns = {
         "id": [2**53 + 1, None, 3, 4],
@@ -63,6 +67,7 @@ def test_every_row_and_column_comes_out_unchanged(wed, tmp_path):
         "question2": ["a dog", "b", "b", "b"],
         "_wed": [Decimal("1.10")] * 4,
         "a.b `c`": [[{"x": 1}]] * 4,
+        "day": [date(1, 1, 1)] * 4,
         "when": pa.array([datetime(1500, 1, 2, 3)] * 4, pa.timestamp("us")),
     }
     source = parquet(tmp_path / "p.parquet", columns)
@@ -171,3 +176,33 @@ def test_a_catalog_table_is_read(wed, spark, tmp_path, one_pair):
     spark.read.parquet(str(one_pair)).write.saveAsTable("one_pair")
     wed("score", "--table", "one_pair", "--output", tmp_path / "out").done()
     assert summary_of(tmp_path / "out")["duplicates"] == 1
+
+
+def test_a_rerun_after_a_kill_scores_the_rows_that_the_table_has_gained(
+    wed, spark, tmp_path, one_pair, monkeypatch
+):
+    rows, command = spark.read.parquet(str(one_pair)), ["score", "--table", "grows", "--output"]
+    rows.write.saveAsTable("grows")
+    with monkeypatch.context() as patch:
+        patch.setattr(publishing, "move_into_place", None)  # so it fails just after ready.json
+        assert wed(*command, tmp_path / "out").status == 1
+    rows.write.insertInto("grows")
+    wed(*command, tmp_path / "out").done()
+    assert len(rows_of(tmp_path / "out" / "scores")) == 2
+
+
+def test_html_is_parsed_on_request_and_otherwise_warned_of(wed, model, tmp_path):
+    page = '<div class="post"><script>track()</script><p>{}</p></div>'.format
+    lefts = [page("Why is the <b>sky</b> blue?"), page(""), None, page("a") + " " * 500_000]
+    rights = [page("Tea &amp; coffee"), page("a"), page("a"), page("a")]
+    source = parquet(tmp_path / "p.parquet", {"question1": lefts, "question2": rights})
+    command = "score", "--input", source, "--model", "en-1", "--output"
+    assert "Pass --html" in wed(*command, tmp_path / "raw").done().err
+    assert "Warning" not in wed(*command, tmp_path / "out", "--html").done().err
+    rows = rows_of(tmp_path / "out" / "scores")
+    assert [row["question1"] for row in rows] == lefts
+    assert [row["wed_status"] for row in rows] == ["ok", "empty", "empty", "too_long"]
+    [expected] = model.score(["Why is the sky blue?"], ["Tea & coffee"])
+    assert rows[0]["wed_score"] == pytest.approx(expected, abs=1e-6)
+    report = (tmp_path / "out" / "report.html").read_text()
+    assert "coffee" in report and "track" not in report

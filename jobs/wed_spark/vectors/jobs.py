@@ -10,14 +10,12 @@ from pyspark.sql import SparkSession
 
 from wed_core.tokens import scorable_tokens
 from wed_core.word_table import row_norms
-from wed_spark.runtime.probe import probe_executors
 from wed_spark.storage.fetching import on_local_disk, temporary_folder
 from wed_spark.storage.location import Location
 from wed_spark.storage.provenance import Stopwatch
 from wed_spark.storage.publishing import command_key, publishing, refuse_overlap
 from wed_spark.tables.corpus import open_corpus, stream_texts
 from wed_spark.tables.options import Source
-from wed_spark.tables.reading import Input
 from wed_spark.vectors.sources import is_path, open_vectors
 from wed_spark.vectors.stored import write_table
 from wed_spark.vectors.table import VectorTable
@@ -43,7 +41,7 @@ class ConvertJob:
 
     def run(self, spark: SparkSession) -> dict[str, Any]:
         """Run the job, and return its summary."""
-        found = self.source and _open(spark, self.source, self.text)
+        found = self.source and open_corpus(spark, self.source, self.text)
         log.info("Opening %s", self.vectors)
         table = open_vectors(self.vectors, encoding=self.encoding, allow_pickle=self.allow_pickle)
 
@@ -80,7 +78,7 @@ class TrainJob:
 
     def run(self, spark: SparkSession) -> dict[str, Any]:
         """Run the job, and return its summary."""
-        found = _open(spark, self.source, self.text)
+        found = open_corpus(spark, self.source, self.text)
 
         def trained() -> VectorTable:
             log.info("Tokenising %s", found.name)
@@ -97,7 +95,7 @@ def coverage(
     spark: SparkSession, table: VectorTable, source: Source, text: Sequence[str]
 ) -> dict[str, Any]:
     """Say how much of a sample of the user's text the table has vectors for."""
-    texts = list(stream_texts(_open(spark, source, text), text, _TEXTS_INSPECTED))
+    texts = list(stream_texts(open_corpus(spark, source, text), text, _TEXTS_INSPECTED))
     counts = Counter(token for one in texts for token in scorable_tokens(one))
     words = [word for word, _ in counts.most_common()]
     missing = [
@@ -111,11 +109,6 @@ def coverage(
     }
 
 
-def _open(spark: SparkSession, source: Source, text: Sequence[str]) -> Input:
-    probe_executors(spark)
-    return open_corpus(spark, source, text)
-
-
 def _publish(
     spark: SparkSession,
     job: ConvertJob | TrainJob,
@@ -125,7 +118,7 @@ def _publish(
 ) -> dict[str, Any]:
     watch, output = Stopwatch(), Location.of_file(job.output, spark)
     refuse_overlap(output, inputs)
-    command = command_key(asdict(job) | {"overwrite": None}, version)
+    command = command_key(asdict(job) | {"overwrite": None}, inputs=version)
     with publishing(output, "vectors", ["vectors"], command, job.overwrite) as run:
         if run.finished:
             return run.finished
