@@ -1,0 +1,1 @@
+"""HDFS, YARN and an S3 server on the loopback interface."""
