@@ -1,52 +1,118 @@
-"""Fit the models that ship in the package: `python scripts/build_models.py DATA FOLDER`.
+"""Fit a model that ships in the package: `python scripts/build_models.py DATA NAME FILE`.
 
-A released model never changes. Give a new one a new name.
+It is seeded. A released model never changes: give a new one a new name.
 """
 
-import sys
+import argparse
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 
 import pandas as pd
-from bench.data import COLUMNS, quora, quora_half
+from bench.data import COLUMNS, LANGUAGES, language, quora, quora_half
+from threadpoolctl import threadpool_limits
+from training.boosting import Lessons, fitted
+from training.sources import training_pairs
 
-from wed_core.conflicts.screen import KINDS
+from wed_core.conflicts.screen import KINDS, PLAIN_KINDS
+from wed_core.measure import Measure
+from wed_core.metrics import roc_auc
+from wed_core.weights import Weights
+from wed_spark.model.encoder import as_arrow
+from wed_spark.model.loading import read_spec, with_vectors
+from wed_spark.model.sentences import Sentences
+from wed_spark.model.spec import ModelSpec
 from wed_spark.tuning.boosting import boost
-from wed_spark.tuning.examples import Examples
-from wed_spark.tuning.fitting import THRESHOLD_SMOOTHING, Recipe
+from wed_spark.tuning.examples import UNTUNED, Examples
+from wed_spark.tuning.fitting import Recipe, finish
 from wed_spark.tuning.methods import fit_wed
 from wed_spark.tuning.search import Space
-from wed_spark.vectors.sources import open_vectors
+from wed_spark.tuning.thresholds import pair_threshold
+from wed_spark.vectors.sources import SPELLING
 
-# Chosen on the pairs with odd ids, by `wed dedup --dry-run --threshold T --eval-pairs`.
-DEDUP_THRESHOLDS = {"en-1": 0.965, "en-boosted-1": 0.65}
+SEED = 0
+# At this setting "how" and "the" have a similarity of 0.1, and "big" and "large" of 0.99.
+EN_2 = ModelSpec(
+    "default", Measure(12.0, -4.5, 0.9, 0.0), 0.5, Weights("norm", 2.0), conflicts=KINDS,
+    tokens="en-2", relations="en-2", dimensions=128,
+)  # fmt: skip
 
 
-def main(data: Path, folder: Path) -> None:
-    """Tune on Quora dev. The trees also learn from the pairs with odd ids."""
-    table = open_vectors("default")
-    dev, odd = quora(data, "dev")[COLUMNS], quora_half(data, odd=True)[COLUMNS]
+def en_1(data: Path) -> ModelSpec:
+    """Tune on Quora dev. The dedup threshold was chosen on the odd ids, by `--eval-pairs`."""
+    tuned = fit_wed(_examples(quora(data, "dev")), Space(weighted=True), SEED)
+    return replace(tuned, conflicts=PLAIN_KINDS, dedup_threshold=0.965, tuning={})
 
-    def examples(pairs: pd.DataFrame) -> Examples:
-        return Examples.of(
-            list(pairs.question1), list(pairs.question2), list(pairs.is_duplicate == 1), table
+
+def en_boosted_1(data: Path) -> ModelSpec:
+    """Add trees from dev and the odd ids. The threshold suits dev, half of it duplicates."""
+    dev, plain = quora(data, "dev"), read_spec("en-1")
+    examples, count = _examples(pd.concat([dev, quora_half(data, odd=True)])), len(_examples(dev))
+    boosted, unseen = boost(examples, plain, examples.judge(plain, described=True), SEED)
+    threshold = pair_threshold(unseen[:count], examples.labels[:count], Recipe().objective)
+    return replace(plain, boosted=boosted, threshold=threshold, dedup_threshold=0.65)
+
+
+def en_2(data: Path, start: ModelSpec = EN_2) -> ModelSpec:
+    """Fit trees over relations on every source, and print how a held-out sixth fares."""
+    model = with_vectors(start)
+    pairs = training_pairs(data, with_vectors(EN_2), SEED)
+    texts = as_arrow(pairs.question1), as_arrow(pairs.question2)
+    described = model.scorer().judge(*texts, 0, KINDS, described=True)
+    spec, held = fitted(Lessons(pairs, described, model.spec), SEED)
+    for threshold in (spec.threshold - 0.05, spec.threshold, spec.threshold + 0.05):
+        right = (held.score >= threshold) == held.is_duplicate
+        print(
+            f"Right at {threshold:.2f}:",
+            right.groupby([held.source, held.is_duplicate]).mean().unstack(),
         )
+    return spec
 
-    balanced = examples(dev)
-    plain = replace(
-        fit_wed(balanced, Space(weighted=True), seed=0),
-        vectors="default", vectors_fingerprint=table.header.fingerprint, conflicts=KINDS,
-    )  # fmt: skip
-    forest, unseen = boost(examples(pd.concat([dev, odd])), plain.measure, plain.weights, seed=0)
-    # Like the other model's, the threshold suits dev, where half of the pairs are duplicates.
-    threshold, _ = Recipe().objective.best(
-        unseen[: len(balanced)], balanced.labels, THRESHOLD_SMOOTHING
-    )
-    boosted = replace(plain, forest=forest, threshold=round(threshold, 6))
-    for name, spec in (("en-1", plain), ("en-boosted-1", boosted)):
-        named = replace(spec, name=name, dedup_threshold=DEDUP_THRESHOLDS[name])
-        (folder / f"{name}.json").write_text(named.to_text())
 
+def en_deep_1(data: Path) -> ModelSpec:
+    """As `en-2`, with MiniLM's cosine as one more feature."""
+    return en_2(data, replace(EN_2, sentences=Sentences("hf:Xenova/all-MiniLM-L6-v2")))
+
+
+def any_1(data: Path) -> ModelSpec:
+    """Take the setting with the best mean ROC AUC on the first halves of the four languages."""
+    start = replace(UNTUNED, vectors=SPELLING, tokens="any-1", conflicts=("number",))
+    halves = [_examples(language(data, code)[0], start) for code in LANGUAGES]
+
+    def merit(setting: tuple[Measure, Weights]) -> float:
+        scores = (some.wed(setting[0], some.lexicon.reweighted(setting[1])) for some in halves)
+        return sum(roc_auc(x, some.labels) or 0 for x, some in zip(scores, halves, strict=True))
+
+    measures = [
+        Measure(w * 1.0, b * 1.0, lam, 0.0)
+        for w, b in ((6, -3), (10, -4), (16, -6))
+        for lam in (0.6, 0.9, 1.0)
+    ]
+    measure, weights = max(product(measures, [Weights("norm", p) for p in (1.0, 2.0)]), key=merit)
+    pooled = _examples(pd.concat(language(data, code)[0][:3_000] for code in LANGUAGES), start)
+    tuned = finish(replace(pooled.start, measure=measure, weights=weights), pooled, Recipe())
+    return replace(tuned, dedup_threshold=0.92, tuning={})
+
+
+def _examples(pairs: pd.DataFrame, spec: ModelSpec = UNTUNED) -> Examples:
+    start, (lefts, rights, labels) = with_vectors(spec), (list(pairs[c]) for c in COLUMNS)
+    return Examples.of(lefts, rights, labels, start.table, start.spec)
+
+
+MODELS = {
+    "en-1": en_1,
+    "en-boosted-1": en_boosted_1,
+    "en-2": en_2,
+    "en-deep-1": en_deep_1,
+    "any-1": any_1,
+}
 
 if __name__ == "__main__":
-    main(*map(Path, sys.argv[1:]))
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, help="the folder that docs/data.md describes")
+    parser.add_argument("name", choices=MODELS)
+    parser.add_argument("file", type=Path)
+    given = parser.parse_args()
+    with threadpool_limits(1):  # or the order of the sums, and so the trees, would vary
+        made = MODELS[given.name](given.data)  # type: ignore[operator]
+    given.file.write_text(replace(made, name=given.name).to_text())

@@ -2,16 +2,23 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 
 from wed_core.arrays import Bools, Floats
 from wed_core.blocks import Block
-from wed_core.lexicon import Lexicon
 from wed_core.measure import EXACT_MATCH_BIAS, Measure
 from wed_core.scratch import Scratch
 
 _GATHER_FLOATS = 128 * 1024  # the vectors multiplied at a time stay in a core's own cache
+
+
+class Directions(Protocol):
+    """Arrays by token id, as a `Lexicon` has them."""
+
+    units: Floats
+    directed: Floats
 
 
 @dataclass(frozen=True)
@@ -25,7 +32,7 @@ class Comparison:
     directed_b: Floats  # (len_b, batch)
 
 
-def gather(block: Block, lexicon: Lexicon, scratch: Scratch) -> Iterator[tuple[slice, Floats]]:
+def gather(block: Block, lexicon: Directions, scratch: Scratch) -> Iterator[tuple[slice, Floats]]:
     """Yield the unit vectors of a few pairs at a time: (pairs, len_a + len_b, dimensions)."""
     ids = np.concatenate([block.a, block.b]).T.astype(np.intp, order="C")
     dimensions = lexicon.units.shape[1]
@@ -38,7 +45,7 @@ def gather(block: Block, lexicon: Lexicon, scratch: Scratch) -> Iterator[tuple[s
 
 def compare(
     block: Block,
-    lexicon: Lexicon,
+    lexicon: Directions,
     scratch: Scratch,
     visit: Callable[[slice, Floats], None] | None = None,
 ) -> Comparison:

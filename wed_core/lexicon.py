@@ -6,7 +6,7 @@ import numpy as np
 
 from wed_core.arrays import Floats
 from wed_core.conflicts.word_classes import classify
-from wed_core.tokens import has_digit
+from wed_core.text.folding import has_digit
 from wed_core.weights import Weights
 from wed_core.word_table import WordVectors, row_norms
 
@@ -29,6 +29,7 @@ class Lexicon:
         self.norms = np.zeros(capacity + 1, np.float32)  # over the median; 0 without a vector
         self.weights = np.zeros(capacity + 1, np.float32)
         self.directed = np.zeros(capacity + 1, np.float32)  # 1 where the cosine counts
+        self.covered = np.zeros(capacity + 1, bool)  # by a vector that means something
         self.classes = np.zeros(capacity + 1, np.uint8)
         self.forms = np.zeros(capacity + 1, np.uint32)
         self.opposites = np.ones(capacity + 1, np.uint32)
@@ -61,6 +62,7 @@ class Lexicon:
         self.norms[at] = norms / self.vectors.median_norm
         self.weights[at] = self.weighting.of(words, self.norms[at])
         self.directed[at] = known & ~np.array([has_digit(word) for word in words])
+        self.covered[at] = known & self.vectors.covers(words)
         self.classes[at], self.forms[at], self.opposites[at] = np.array(
             [classify(word) for word in words], np.uint32
         ).T

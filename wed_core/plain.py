@@ -9,7 +9,7 @@ import numpy as np
 
 from wed_core.arrays import Floats
 from wed_core.measure import Measure
-from wed_core.tokens import has_digit
+from wed_core.text.folding import has_digit
 from wed_core.weights import Weights
 from wed_core.word_table import WordVectors, row_norms
 

@@ -1,15 +1,17 @@
 """Gradient-boosted trees, evaluated in NumPy."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from wed_core.arrays import Floats
+from wed_core.arrays import Floats, Ints
 
 # A leaf's value, or [feature, threshold, the tree for values up to it, the tree for the rest].
 Tree = float | list[Any]
 MAX_LEAVES = 256
+_PAIRS_WORTH_EVERY_SPLIT = 700
 
 
 @dataclass(frozen=True)
@@ -21,12 +23,47 @@ class Forest:
 
     def predict(self, features: Floats) -> Floats:
         """Return probabilities. `features` is (features, pairs)."""
-        logits = np.full(features.shape[1], self.bias)
+        return sigmoid(self.logits(features))
+
+    def logits(self, features: Floats) -> Floats:
+        """Return the bias plus the leaves."""
+        if features.shape[1] < _PAIRS_WORTH_EVERY_SPLIT and self.trees:
+            return self.bias + self._walk(features)
+        logits = np.zeros(features.shape[1])
         for tree in self.trees:
             leaves: list[float] = []
             reached = _leaf_numbers(tree, features, leaves)
             logits += np.array(leaves).take(reached)
-        return 0.5 + 0.5 * np.tanh(logits / 2)
+        return self.bias + logits
+
+    def _walk(self, features: Floats) -> Floats:
+        """Take a few pairs down all the trees at once, a level at a time."""
+        feature, threshold, low, value = self._nodes
+        pairs, flat = features.shape[1], np.ascontiguousarray(features).ravel()
+        node = np.repeat(np.arange(len(self.trees)), pairs)
+        moving = np.flatnonzero(low.take(node))
+        while len(moving):
+            at = node.take(moving)
+            above = flat.take(feature.take(at) * pairs + moving % pairs) > threshold.take(at)
+            node[moving] = at = low.take(at) + above
+            moving = moving[low.take(at) > 0]
+        return value.take(node).reshape(len(self.trees), pairs).sum(axis=0)
+
+    @cached_property
+    def _nodes(self) -> tuple[Ints, Floats, Ints, Floats]:
+        """The roots come first, and a split's two children stand together. A leaf's `low` is 0."""
+        queue, nodes = list(self.trees), []
+        for tree in queue:
+            split = isinstance(tree, list)
+            nodes.append((tree[0], tree[1], len(queue), 0) if split else (0, 0, 0, tree))  # type: ignore[index]
+            queue += tree[2:] if split else []  # type: ignore[index]  # noqa: B909
+        feature, threshold, low, value = np.array(nodes, np.float64).T
+        return feature.astype(np.intp), threshold.astype(np.float32), low.astype(np.intp), value
+
+
+def sigmoid(logits: Floats) -> Floats:
+    """Map logits into [0, 1]."""
+    return 0.5 + 0.5 * np.tanh(logits / 2)
 
 
 def _leaf_numbers(tree: Tree, features: Floats, leaves: list[float]) -> Any:

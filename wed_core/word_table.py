@@ -7,8 +7,8 @@ from typing import Protocol
 
 import numpy as np
 
-from wed_core.arrays import Floats, Ints
-from wed_core.tokens import fold
+from wed_core.arrays import Bools, Floats, Ints
+from wed_core.text.folding import fold
 
 _ROWS_AT_ONCE = 16_384
 
@@ -26,6 +26,9 @@ class WordVectors(Protocol):
 
     def lookup(self, words: Sequence[str]) -> Floats:
         """Return a float32 row for each word, zero where it has no vector."""
+
+    def covers(self, words: Sequence[str]) -> Bools:
+        """Tell for which words a vector, if there is one, can mean anything."""
 
 
 @dataclass(frozen=True)

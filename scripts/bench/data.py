@@ -11,6 +11,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 COLUMNS = ["question1", "question2", "is_duplicate"]
+LANGUAGES = ("ar", "zh", "de", "ru")
 
 
 def quora(data: Path, name: str) -> pd.DataFrame:
@@ -22,6 +23,23 @@ def quora_half(data: Path, odd: bool) -> pd.DataFrame:
     """Built-in models see only the pairs with odd ids; the even ones judge them."""
     pairs = quora(data, "pairs")
     return pairs[pairs.id % 2 == int(odd)]
+
+
+def banking(data: Path, split: str) -> pd.DataFrame:
+    """Return the requests of banking77's train or test split."""
+    requests = pd.read_csv(data / "banking77" / "questions.csv")
+    return requests[requests.split == split]
+
+
+def everyday(data: Path) -> pd.DataFrame:
+    """Return the model-labelled help-desk pairs, which nothing learns from."""
+    return pd.read_csv(data / "everyday" / "pairs.tsv", sep="\t", quoting=csv.QUOTE_NONE)
+
+
+def language(data: Path, code: str) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Return a language's even rows, to tune on, and its odd rows, to report on."""
+    pairs = pd.read_csv(data / "languages" / f"{code}.csv", keep_default_na=False)[COLUMNS]
+    return pairs[::2], pairs[1::2]
 
 
 def tuning_and_test(data: Path, name: str) -> tuple[pd.DataFrame, pd.DataFrame]:

@@ -13,9 +13,8 @@ from paper import neural
 from paper.wordnet import synonym_lists
 from wed_core.metrics import Objective, roc_auc
 from wed_core.tokens import tokenize
-from wed_spark.model.spec import synonym_heads
 from wed_spark.tuning.examples import Examples
-from wed_spark.tuning.fitting import THRESHOLD_SMOOTHING, Recipe, finish
+from wed_spark.tuning.fitting import Recipe, finish
 from wed_spark.tuning.methods import (
     BASELINES,
     Outcome,
@@ -25,6 +24,7 @@ from wed_spark.tuning.methods import (
     run_model,
 )
 from wed_spark.tuning.search import Space
+from wed_spark.tuning.thresholds import THRESHOLD_SMOOTHING
 from wed_spark.vectors import training
 from wed_spark.vectors.sources import open_vectors
 from wed_spark.vectors.table import VectorTable
@@ -94,10 +94,10 @@ class Experiment:
         if method == "wed_wordnet":
             synonyms = synonym_lists(self.wordnet)
             lefts, rights = zip(*dev.texts, strict=True)
-            dev = Examples.of(lefts, rights, list(dev.labels), table, synonym_heads(synonyms))
-            return run_model(
-                replace(fit_wed(dev, _SPACES[method], SEED), synonyms=synonyms), test, table
+            dev = Examples.of(
+                lefts, rights, list(dev.labels), table, replace(dev.start, synonyms=synonyms)
             )
+            return run_model(fit_wed(dev, _SPACES[method], SEED), test, table)
         spec = _fitted(self, dataset, vectors, pairs, _SPACES.get(method, Space(weighted=True)))
         return run_model(
             finish(spec, dev, Recipe("boosted")) if method == "wed_boosted" else spec, test, table

@@ -13,8 +13,10 @@ from wed_core.conflicts.word_classes import (
     SCALES,
     is_thing,
 )
+from wed_core.text.folding import has_digit
 
 _DIGITS = re.compile(r"(\d+(?:[.,]\d+)*)(k$|m$|bn$)?")
+_DECIMAL = re.compile(r"-?\d+(?:\.\d+)?")
 _SUFFIXES = {"k": 10**3, "m": 10**6, "bn": 10**9}
 _NAMES = ROMAN | ORDINALS | CARDINALS
 _OFTEN_NO_NUMBER = frozenset({"one", "first", "second", "i", "v", "x"})
@@ -22,7 +24,9 @@ _MAX_DIGITS = 100
 
 
 @dataclass(frozen=True)
-class _Number:
+class Number:
+    """A number in a text."""
+
     readings: frozenset[Fraction | str]  # "5m" is five million, or five metres
     neighbours: frozenset[tuple[str, str]]
     doubtful: bool
@@ -30,7 +34,19 @@ class _Number:
 
 def number_conflict(a: Sequence[str], b: Sequence[str]) -> bool:
     """Tell whether the texts disagree on a number."""
-    in_a, in_b = list(_numbers(a)), list(_numbers(b))
+    return disagree(list(numbers(a)), list(numbers(b)))
+
+
+def digits_conflict(a: Sequence[str], b: Sequence[str]) -> bool:
+    """Tell whether each text has a token with digits that the other lacks, in any language."""
+    in_a, in_b = (
+        {_value(w) if _DECIMAL.fullmatch(w) else w for w in text if has_digit(w)} for text in (a, b)
+    )
+    return bool(in_a - in_b and in_b - in_a)
+
+
+def disagree(in_a: list[Number], in_b: list[Number]) -> bool:
+    """Tell whether each text has a number that the other lacks."""
     only_a, only_b = _missing(in_a, in_b), _missing(in_b, in_a)
     # The "one" of "how can one" counts only where the other text has a number in its place.
     return any(
@@ -40,12 +56,13 @@ def number_conflict(a: Sequence[str], b: Sequence[str]) -> bool:
     )
 
 
-def _missing(numbers: list[_Number], others: list[_Number]) -> list[_Number]:
+def _missing(own: list[Number], others: list[Number]) -> list[Number]:
     present = {reading for other in others for reading in other.readings}
-    return [number for number in numbers if present.isdisjoint(number.readings)]
+    return [number for number in own if present.isdisjoint(number.readings)]
 
 
-def _numbers(tokens: Sequence[str]) -> Iterator[_Number]:
+def numbers(tokens: Sequence[str]) -> Iterator[Number]:
+    """Read the numbers of a text, in digits or in words."""
     start = 0
     while start < len(tokens):
         word, stop = tokens[start], start + 1
@@ -72,7 +89,7 @@ def _numbers(tokens: Sequence[str]) -> Iterator[_Number]:
             beside += [("after", t) for t in tokens[stop : stop + 1]]
             neighbours = frozenset(x for x in beside if is_thing(x[1]))
             doubtful = word in _OFTEN_NO_NUMBER and stop == start + 1
-            yield from (_Number(frozenset(r), neighbours, doubtful) for r in readings)
+            yield from (Number(frozenset(r), neighbours, doubtful) for r in readings)
         start = stop
 
 

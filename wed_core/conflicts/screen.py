@@ -8,13 +8,15 @@ from wed_core.arrays import Bools, Ints
 from wed_core.blocks import Block, blocks
 from wed_core.conflicts.direction import direction_conflict
 from wed_core.conflicts.negation import negation_conflict
-from wed_core.conflicts.number import number_conflict
+from wed_core.conflicts.number import digits_conflict, number_conflict
 from wed_core.conflicts.word_classes import MARKER, NEGATOR, NUMBER, ORIGIN, THING
 from wed_core.lexicon import Lexicon
 from wed_core.texts import Texts
 
 _RULES = {"number": number_conflict, "negation": negation_conflict, "direction": direction_conflict}
-KINDS = tuple(_RULES)  # a conflict's code is its place here, from 1; 0 is none
+PLAIN_KINDS = tuple(_RULES)  # those that need no relations
+# A conflict's code is its place here, from 1; 0 is none.
+KINDS = (*PLAIN_KINDS, "opposite", "subject", "asks")
 
 
 def look_alike(block: Block, lexicon: Lexicon) -> Bools:
@@ -68,13 +70,16 @@ def _turns_on_a_word(same: Bools, class_a: Ints) -> Bools:
     return np.asarray(turns.any(axis=(0, 1)) | across.any(axis=0))
 
 
-def find_conflicts(left: Texts, right: Texts, lexicon: Lexicon, kinds: Collection[str]) -> Ints:
-    """Return each pair's conflict code."""
-    suspects = np.zeros((len(KINDS), len(left)), bool)
+def find_conflicts(
+    left: Texts, right: Texts, lexicon: Lexicon, kinds: Collection[str], digits_only: bool = False
+) -> Ints:
+    """Return each pair's conflict code. `digits_only` reads no English word as a number."""
+    rules = _RULES | {"number": digits_conflict} if digits_only else _RULES
+    suspects = np.zeros((len(_RULES), len(left)), bool)
     for block in blocks(left, right):
         suspects[:, block.rows] = _signs(block, lexicon)
     codes = np.zeros(len(left), np.int8)
-    for code, (kind, rule) in enumerate(_RULES.items(), 1):
+    for code, (kind, rule) in enumerate(rules.items(), 1):
         if kind in kinds:
             for row in np.flatnonzero(suspects[code - 1] & (codes == 0)).tolist():
                 texts = (side.words(row, lexicon.words) for side in (left, right))

@@ -3,7 +3,7 @@
 import re
 from zlib import crc32
 
-from wed_core.tokens import has_digit
+from wed_core.text.folding import has_digit
 
 
 def _words(text: str) -> frozenset[str]:

@@ -8,7 +8,6 @@ import typer
 
 from wed_spark.cli import options as flag
 from wed_spark.cli.running import spark_for_uri
-from wed_spark.cli.terminal import print_table, printable
 
 
 def explain(
@@ -19,35 +18,14 @@ def explain(
     conflicts: flag.Conflicts = None,
     as_json: flag.Json = False,
 ) -> None:
-    """Show how two texts align, what each step costs, and the verdict."""
-    from wed_spark.model.explaining import explain as explanation
-    from wed_spark.model.loading import read_spec, with_vectors
+    """Show how two texts align, what each step costs, the verdict and its reasons."""
+    from wed_spark.model.loading import note_default_threshold, read_spec, with_vectors
 
     with spark_for_uri(model):
         spec = read_spec(model)
     with spark_for_uri(spec.vectors):
         loaded = with_vectors(spec).overruled(threshold, conflicts)
-    found = explanation(loaded, *(text.encode(errors="replace").decode() for text in (left, right)))
-    if as_json:
-        print(json.dumps(asdict(found), indent=2))
-        return
-    rows = [
-        (step.left or "*", step.right or "*", step.operation, step.cost,
-         f'discounted by "{step.nearest}" ({step.similarity:.2f})' if step.nearest
-         else f"similarity {step.similarity:.2f}" if step.operation == "substitute" else "")
-        for step in found.steps
-    ]  # fmt: skip
-    print_table(
-        [*rows, ("", "", "distance", found.distance, "")],
-        ["first", "second", "step", "cost", "why"],
-        (0, 1, 2, 4),
-    )
-    if found.without_vector:
-        print(f"Without a vector: {printable(', '.join(found.without_vector))}")
-    if found.conflict:
-        print(f"Conflict: {found.conflict}")
-    source = " from the model's trees" if found.boosted else ""
-    print(
-        f"Score {found.score:.4f}{source}, threshold {found.threshold:g}: "
-        f"{'duplicate' if found.duplicate else 'not a duplicate'}"
-    )
+    if model == "default":
+        note_default_threshold(loaded, threshold)
+    found = loaded.explain(*(text.encode(errors="replace").decode() for text in (left, right)))
+    print(json.dumps(asdict(found), indent=2) if as_json else found)

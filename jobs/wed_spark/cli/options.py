@@ -52,7 +52,7 @@ Conflicts = Annotated[
     typer.Option(
         "--conflicts",
         metavar="KINDS",
-        help="Some of number, negation, direction, opposite, subject and asks, with commas; or none.",
+        help="Some of number,negation,direction,opposite,subject,asks; or none.",
     ),
 ]
 Vectors = Annotated[

@@ -1,6 +1,5 @@
 """`wed tune` and `wed compare`."""
 
-import json
 from dataclasses import replace
 from enum import Enum
 from itertools import count
@@ -12,8 +11,8 @@ from wed_spark.cli import options as flag
 from wed_spark.cli.inputs import InputFlags, reads_input
 from wed_spark.cli.running import running
 from wed_spark.cli.terminal import print_table, printable
+from wed_spark.cli.tuned import show_tuned
 from wed_spark.errors import WedError
-from wed_spark.storage.fetching import local_copy
 
 
 class Method(str, Enum):
@@ -28,17 +27,35 @@ class Method(str, Enum):
 def tune(
     given: InputFlags,
     output: Annotated[str, typer.Option(metavar="MODEL.json", help="The model file to write.")],
+    start: Annotated[
+        str | None,
+        typer.Option("--from", metavar="MODEL", help="Adapt this model, such as default."),
+    ] = None,
     method: Annotated[
-        Method,
-        typer.Option(help="paper: w, b, λ, μ. weighted: word weights too. boosted: trees on top."),
-    ] = Method.weighted,
-    vectors: flag.Vectors = "default",
+        Method | None,
+        typer.Option(
+            help="Without --from. paper: w, b, λ, μ. weighted (default): word weights too. "
+            "boosted: trees on top."
+        ),
+    ] = None,
+    vectors: Annotated[
+        str | None,
+        typer.Option(
+            metavar="V", help="Without --from: a vector file or folder, hf:NAME, or default."
+        ),
+    ] = None,
     objective: Annotated[
         str, typer.Option(help="accuracy, f1, or precision=0.9 for the best recall there.")
     ] = "accuracy",
-    conflicts: flag.Conflicts = "none",
+    conflicts: flag.Conflicts = None,
     synonyms: Annotated[
         str | None, typer.Option(metavar="FILE", help='JSON such as [["k8s", "kubernetes"]].')
+    ] = None,
+    sentences: Annotated[
+        str | None,
+        typer.Option(
+            metavar="ENCODER", help="Add a sentence encoder in ONNX form: hf:NAME or a folder."
+        ),
     ] = None,
     seed: flag.Seed = 0,
     max_pairs: flag.MaxPairs = 100_000,
@@ -48,57 +65,28 @@ def tune(
     right: flag.Right = None,
     label: flag.Label = None,
 ) -> None:
-    """Fit a model to labelled pairs."""
+    """Adapt a model to labelled pairs, or fit a new one."""
     with running("tune", master, note=f"{output}.failure.json") as run:
-        from wed_spark.model.loading import conflict_kinds
         from wed_spark.tables.columns import PairColumns
-        from wed_spark.tuning.fitting import Recipe, parse_objective
+        from wed_spark.tuning.fitting import Recipe
         from wed_spark.tuning.jobs import TuneJob
-        from wed_spark.tuning.search import Space, trials
+        from wed_spark.tuning.starting import starting_models
+        from wed_spark.tuning.thresholds import parse_objective
 
-        source = given.source()
-        recipe = Recipe(
-            method.value,
-            parse_objective(objective),
-            conflict_kinds(conflicts or "none"),
-            _synonyms(synonyms),
-            seed,
-        )
-        job = TuneJob(
-            source, output, vectors, recipe, PairColumns(left, right, label), overwrite, max_pairs
-        )
-        done, total = count(1), trials(Space(weighted=method != Method.paper))
-        spec = job.run(run.spark, lambda: run.display.advance(next(done), total, "trials"))
-    held_out, measure = dict(spec.tuning["held_out"]), spec.measure
-    low, high = held_out.pop("accuracy_interval")
-    print(f"On {held_out.pop('pairs'):,} held-out pairs that the search did not see:")
-    print_table([*held_out.items(), ("accuracy, 95% interval", f"{low:.3f} to {high:.3f}")])
-    if spec.tuning["sampled"]:
-        print(
-            f"Used a sample of {spec.tuning['pairs']:,} of the {spec.tuning['labelled_pairs']:,} "
-            "labelled pairs, chosen by hash."
-        )
-    weights = (
-        ""
-        if spec.weights.kind == "none"
-        else f", {spec.weights.kind} weights to the power {spec.weights.power:g}"
-    )
-    print(
-        f"w={measure.w:g}, b={measure.b:g}, lambda={measure.lam:g}, mu={measure.mu:g}{weights}, "
-        f"threshold {spec.threshold:g}"
-    )
+        if start and (method or vectors):
+            raise WedError(
+                f"--from keeps its model's {'method' if method else 'vectors'}, so it takes no "
+                f"{'--method' if method else '--vectors'}. Leave out one of the two."
+            )
+        source, aim = given.source(), parse_objective(objective)
+        model, rival = starting_models(start, vectors or "default", conflicts, synonyms, sentences)
+        recipe = Recipe.of(model.spec, method and method.value, aim, seed)
+        columns = PairColumns(left, right, label)
+        job = TuneJob(source, output, model, rival, recipe, columns, overwrite, max_pairs)
+        done = count(1)
+        spec = job.run(run.spark, lambda: run.display.advance(next(done), recipe.steps(), "fits"))
+    show_tuned(spec, adapted=bool(start))
     print(f"Wrote {printable(output)}")
-
-
-def _synonyms(file: str | None) -> tuple[tuple[str, ...], ...]:
-    from wed_spark.model.spec import synonym_groups
-
-    try:
-        return synonym_groups(json.loads(local_copy(file).read_bytes())) if file else ()
-    except (OSError, ValueError, TypeError) as error:
-        raise WedError(
-            f'Cannot use --synonyms {file}: {error}. It takes JSON such as [["k8s", "kubernetes"]].'
-        ) from error
 
 
 @reads_input()

@@ -1,7 +1,9 @@
 """Arrow strings to token ids. Only a chunk between spaces that is new becomes a Python string."""
 
+import re
 from array import array
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from itertools import chain
 
 import numpy as np
@@ -10,10 +12,12 @@ import pyarrow.compute as pc
 
 from wed_core.arrays import Ints
 from wed_core.lexicon import Lexicon
+from wed_core.text import ENGLISH_1
+from wed_core.text.rules import MAX_CHARACTERS, MAX_TOKENS, TokenRules
 from wed_core.texts import Texts
-from wed_core.tokens import MAX_CHARACTERS, MAX_TOKENS, SPLIT_BY_TREEBANK, rejoin, split_tokens
 from wed_core.weights import Weights
 from wed_core.word_table import WordVectors
+from wed_spark.errors import WedError
 
 STATUSES = ("ok", "empty", "too_long")
 OK, EMPTY, TOO_LONG = range(3)
@@ -23,24 +27,53 @@ _VECTOR_BYTES = 160 * 2**20
 _TEXT_BYTES_AT_ONCE = 12 * 2**20
 _CHUNK_CACHE_BYTES = 64 * 2**20
 
+_SURROGATE = re.compile("[\ud800-\udfff]")
 _OVERLONG_CHUNK = bytes(4 * (MAX_TOKENS + 1))  # makes its text too long, and adds no word
 
 
 def as_arrow(texts: Sequence[str | None] | pa.Array | pa.ChunkedArray) -> pa.Array:
     """Return texts as one Arrow array. None, and pandas' NaN, become the empty text."""
     if not isinstance(texts, pa.Array | pa.ChunkedArray):
-        texts = pa.array(texts, pa.large_string(), from_pandas=True)
+        texts = _from_python(texts)
     if isinstance(texts, pa.ChunkedArray):
         texts = texts.combine_chunks()
     return texts.cast(pa.large_string()).fill_null("")
+
+
+def _from_python(texts: Sequence[str | None]) -> pa.Array:
+    with suppress(pa.ArrowException, UnicodeError, TypeError):
+        given = pa.array(texts, from_pandas=True)
+        if str(given.type).removeprefix("large_") in ("string", "binary"):
+            return given
+    import pandas as pd
+
+    values = list(texts)  # a Series of floats, all of them missing, is a column of no texts
+    for at, value in enumerate(values):
+        if not isinstance(value, str) and pd.isna(value) is not True:
+            raise WedError(
+                f"Text {at} is {value!r:.40}, of type {type(value).__name__}. "
+                "Give strings, or None where a text is missing."
+            )
+        if isinstance(value, str) and _SURROGATE.search(value):
+            raise WedError(
+                f"Text {at} holds a lone surrogate, so it is not valid Unicode. "
+                "Decode it with the right encoding, or with errors='replace'."
+            )
+    return pa.array([v if isinstance(v, str) else None for v in values], pa.large_string())
 
 
 class Encoder:
     """Keeps a bounded cache of words, and starts afresh when it is full."""
 
     def __init__(
-        self, vectors: WordVectors, weights: Weights, synonyms: Mapping[str, str], capacity: int = 0
+        self,
+        vectors: WordVectors,
+        weights: Weights,
+        synonyms: Mapping[str, str],
+        capacity: int = 0,
+        rules: TokenRules = ENGLISH_1,
     ) -> None:
+        self.rules = rules
         fitting = min(200_000, _VECTOR_BYTES // (4 * vectors.dimensions))
         self.lexicon = Lexicon(vectors, weights, synonyms, capacity or max(fitting, 2 * MAX_TOKENS))
         self._chunks: dict[bytes, bytes] = {}  # to its token ids, packed
@@ -81,7 +114,7 @@ class Encoder:
         overlong = pc.greater(pc.utf8_length(texts), MAX_CHARACTERS)
         if overlong.true_count:
             texts = pc.if_else(overlong, "", texts)
-        chunks, first_chunk = _cut_after_spaces(_rejoined(texts))
+        chunks, first_chunk = _cut_after_spaces(_rejoined(texts, self.rules))
         encoded = chunks.dictionary_encode()
         if len(encoded.dictionary) > 2 * self.lexicon.capacity:
             return None
@@ -102,7 +135,7 @@ class Encoder:
         packed = list(map(self._chunks.get, chunks))
         new = [at for at, ids in enumerate(packed) if ids is None]
         # Tuples of strings, unlike lists, soon drop out of the garbage collector's rounds.
-        tokens = [tuple(split_tokens(chunks[at].decode(errors="replace"))) for at in new]
+        tokens = [tuple(self.rules.split(chunks[at].decode(errors="replace"))) for at in new]
         if not self.lexicon.add(
             list(chain.from_iterable(t for t in tokens if len(t) <= MAX_TOKENS))
         ):
@@ -124,12 +157,14 @@ class Encoder:
         self._chunks, self._cached_bytes = {}, 0
 
 
-def _rejoined(texts: pa.Array) -> pa.Array:
-    split = pc.match_substring_regex(texts, SPLIT_BY_TREEBANK)
+def _rejoined(texts: pa.Array, rules: TokenRules) -> pa.Array:
+    if rules.across_spaces is None:
+        return texts
+    split = pc.match_substring_regex(texts, rules.across_spaces)
     if not split.true_count:
         return texts
     some = texts.filter(split).cast(pa.large_binary()).to_pylist()
-    mended = pa.array([rejoin(text.decode(errors="replace")) for text in some], texts.type)
+    mended = pa.array([rules.rejoin(text.decode(errors="replace")) for text in some], texts.type)
     return pc.replace_with_mask(texts, split, mended)
 
 

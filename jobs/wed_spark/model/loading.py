@@ -5,31 +5,41 @@ import logging
 import os
 import posixpath
 import threading
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from wed_core.arrays import Floats
-from wed_core.conflicts.screen import KINDS
+from wed_core.conflicts.screen import KINDS, PLAIN_KINDS
 from wed_spark.errors import WedError
-from wed_spark.model.encoder import as_arrow
+from wed_spark.model.encoder import OK, STATUSES, as_arrow
+from wed_spark.model.explaining import Explanation, explain
 from wed_spark.model.scorer import Scorer, Verdicts
+from wed_spark.model.sentences import with_encoder
 from wed_spark.model.spec import ModelSpec
 from wed_spark.storage.fetching import is_uri, local_copy
 from wed_spark.vectors.sources import is_path, open_vectors
 from wed_spark.vectors.table import VectorTable
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 BUILT_IN = Path(__file__).with_name("builtin")
-DEFAULT = "en-1"
+DEFAULT = "en-2"
 log = logging.getLogger(__name__)
 
 
 class Model:
-    """A model's settings with its vectors. Only `score` and `threshold` are public."""
+    """A model with its vectors. `score`, `verdicts`, `explain` and `threshold` are public."""
 
     def __init__(self, spec: ModelSpec, table: VectorTable) -> None:
-        self.spec = replace(spec, vectors_fingerprint=table.header.fingerprint)
+        # A table with an encoder in it has a fingerprint of the two, which no model file records.
+        fingerprint = spec.vectors_fingerprint if spec.sentences else table.header.fingerprint
+        self.spec = replace(spec, vectors_fingerprint=fingerprint)
         self.table = table
         self._scorer: Scorer | None = None
         self._lock = threading.Lock()
@@ -49,6 +59,26 @@ class Model:
         """Return each pair's score in [0, 1]; NaN where a text is empty or too long."""
         return self.judge(lefts, rights, conflicts=()).score
 
+    def verdicts(self, lefts: Sequence[str | None], rights: Sequence[str | None]) -> "pd.DataFrame":
+        """Return the five `wed_` columns of `score_pairs`, with any index that `lefts` has."""
+        import pandas as pd
+
+        found = self.judge(lefts, rights)
+        columns = {
+            "wed_distance": found.distance,
+            "wed_score": found.score,
+            "wed_duplicate": pd.arrays.BooleanArray(
+                found.duplicate(self.threshold), found.status != OK
+            ),
+            "wed_status": np.array(STATUSES, object)[found.status],
+            "wed_conflict": np.array((None, *KINDS), object)[found.conflict],
+        }
+        return pd.DataFrame(columns, index=lefts.index if isinstance(lefts, pd.Series) else None)
+
+    def explain(self, left: str, right: str) -> Explanation:
+        """Return two texts' alignment, verdict and `reasons`. `str()` is `wed explain`'s table."""
+        return explain(self, left, right)
+
     def judge(
         self,
         lefts: Sequence[str | None],
@@ -57,16 +87,22 @@ class Model:
     ) -> Verdicts:
         """Score pairs and look for conflicts, by default the model's own kinds."""
         if isinstance(lefts, str) or isinstance(rights, str):
-            raise WedError("score takes two sequences of texts. For one pair: score([a], [b]).")
+            raise WedError("Give two sequences of texts. For one pair: [a], [b].")
         left, right = as_arrow(lefts), as_arrow(rights)
         if len(left) != len(right):
             raise WedError(
-                f"score needs as many right texts ({len(right)}) as left ones ({len(left)})."
+                f"There must be as many right texts ({len(right)}) as left ones ({len(left)})."
             )
         kinds = self.spec.conflicts if conflicts is None else conflicts
+        with self.own_scorer() as scorer:
+            return scorer.judge(left, right, self.threshold, kinds)
+
+    @contextmanager
+    def own_scorer(self) -> Iterator[Scorer]:
+        """Lend the model's scorer to one thread at a time."""
         with self._lock:
             self._scorer = self._scorer or self.scorer()
-            return self._scorer.judge(left, right, self.threshold, kinds)
+            yield self._scorer
 
     def scorer(self) -> Scorer:
         """Return a new scorer, with its own `encoder` and cache of words, for one thread."""
@@ -78,19 +114,19 @@ class Model:
         """Return the model with another threshold or other kinds of conflict."""
         if threshold is not None and not 0 <= threshold <= 1:
             raise WedError(f"The threshold is {threshold}, but scores lie between 0 and 1.")
-        spec = replace(
-            self.spec,
-            threshold=self.threshold if threshold is None else float(threshold),
-            conflicts=self.spec.conflicts if conflicts is None else conflict_kinds(conflicts),
-        )
-        return Model(spec, self.table)
+        kinds = self.spec.conflicts if conflicts is None else conflict_kinds(conflicts)
+        refuse_kinds(kinds, self.spec)
+        limit = self.threshold if threshold is None else float(threshold)
+        return Model(replace(self.spec, threshold=limit, conflicts=kinds), self.table)
 
     def describe(self) -> dict[str, Any]:
         """Return the settings for a summary, without the long lists."""
         document = self.spec.to_json()
         document.get("weights", {}).pop("counts", None)
-        if self.spec.forest:
-            document["boosted"] = {"trees": len(self.spec.forest.trees)}
+        if self.spec.boosted:
+            document["boosted"] = {"trees": len(self.spec.boosted.forest.trees)}
+        if self.spec.opposites:
+            document["opposites"] = len(self.spec.opposites)
         return document | {"synonyms": len(self.spec.synonyms)}
 
 
@@ -104,6 +140,15 @@ def conflict_kinds(given: str | Sequence[str]) -> tuple[str, ...]:
             f'"{unknown[0]}" is no kind of conflict. Choose from {", ".join(KINDS)}, or none.'
         )
     return () if kinds == ["none"] else tuple(dict.fromkeys(kinds))
+
+
+def refuse_kinds(kinds: Collection[str], spec: ModelSpec) -> None:
+    """Refuse a kind of conflict that a model cannot find."""
+    if not spec.relations and (lacking := [kind for kind in kinds if kind not in PLAIN_KINDS]):
+        raise WedError(
+            f'The conflict "{lacking[0]}" needs word relations, which {spec.name or "this model"} '
+            f"lacks. Choose from {', '.join(PLAIN_KINDS)}, or start from en-2."
+        )
 
 
 def load_model(model: "str | os.PathLike[str]" = "default") -> Model:
@@ -144,18 +189,24 @@ def read_spec(name: str) -> ModelSpec:
         ) from error
     except (ValueError, OSError) as error:
         raise WedError(f"Cannot use the model {name}: {error}.") from error
-    vectors = spec.vectors
-    if is_path(vectors) and not is_uri(vectors):
-        if is_uri(name) and not vectors.startswith("/"):
-            vectors = posixpath.join(posixpath.dirname(name), vectors)
-        else:
-            vectors = str((file.parent / Path(vectors).expanduser()).resolve())
+    if spec.sentences:
+        encoder = _from_the_models_folder(spec.sentences.encoder, name, file)
+        spec = replace(spec, sentences=replace(spec.sentences, encoder=encoder))
+    vectors = _from_the_models_folder(spec.vectors, name, file)
     return replace(spec, vectors=vectors, name=spec.name or file.stem)
+
+
+def _from_the_models_folder(source: str, name: str, file: Path) -> str:
+    if not is_path(source) or is_uri(source):
+        return source
+    if is_uri(name) and not source.startswith("/"):
+        return posixpath.join(posixpath.dirname(name), source)
+    return str((file.parent / Path(source).expanduser()).resolve())
 
 
 def with_vectors(spec: ModelSpec) -> Model:
     """Open a model's vectors, and refuse any but those that it was made with."""
-    table = open_vectors(spec.vectors)
+    table = open_vectors(spec.vectors, fingerprint=spec.vectors_fingerprint)
     if spec.vectors_fingerprint not in (None, table.header.fingerprint):
         raise WedError(
             f"The model {spec.name} was made with other vectors: it records the fingerprint "
@@ -164,4 +215,9 @@ def with_vectors(spec: ModelSpec) -> Model:
             'those vectors, tune again, or delete the model\'s "vectors_fingerprint" to accept '
             "these."
         )
-    return Model(spec, table)
+    if spec.sentences is None:
+        return Model(spec, table)
+    packed, sentences = with_encoder(table, spec.sentences)
+    return Model(
+        replace(spec, vectors_fingerprint=table.header.fingerprint, sentences=sentences), packed
+    )

@@ -1,22 +1,37 @@
 """The one scorer. The command line, the UDFs, tuning and duplicate detection all come here."""
 
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
 
 import numpy as np
 import pyarrow as pa
 
 from wed_core import kernel
 from wed_core.arrays import Bools, Floats, Ints
-from wed_core.blocks import blocks
-from wed_core.conflicts.screen import find_conflicts, look_alike
-from wed_core.features import describe
-from wed_core.lexicon import Lexicon
+from wed_core.blocks import Block, blocks, few_blocks
+from wed_core.conflicts import screen, suspects
+from wed_core.features import alignment, differences, on_grid
+from wed_core.relations.asking import Asking, asking
+from wed_core.relations.dictionary import dictionary
+from wed_core.relations.facts import Facts
+from wed_core.relations.matching import Matching, match
 from wed_core.scratch import Scratch
+from wed_core.spelt_vectors import ReadVectors
+from wed_core.text import ANY_1
 from wed_core.texts import Texts
+from wed_core.trees import sigmoid
+from wed_core.word_table import WordVectors
 from wed_spark.model.encoder import OK, Encoder
-from wed_spark.model.spec import ModelSpec, synonym_heads
+from wed_spark.model.sentences import SentenceEncoder
+from wed_spark.model.spec import ModelSpec
+from wed_spark.model.word_lists import synonym_heads
 from wed_spark.vectors.table import VectorTable
+
+# The trees are fastest on this many pairs at once; the cells bound what is held meanwhile.
+_PAIRS_AT_ONCE, _CELLS_AT_ONCE = 12_000, 4_000_000
+
+# Of a block: its rows, their features, which are identical, and what their words add to the logit.
+_Described = tuple[Ints, Floats, Bools, Floats]
 
 
 @dataclass
@@ -29,10 +44,40 @@ class Verdicts:
     conflict: Ints
     tokens: int = 0
     tokens_with_vector: int = 0
+    reasons: dict[int, str] = field(default_factory=dict)  # by row, under relations
+    features: Floats | None = None  # (features, pairs), if asked for; NaN where there are none
+    open_words: dict[int, list[str]] = field(default_factory=dict)  # by row, likewise
+
+    @classmethod
+    def blank(cls, rows: int) -> "Verdicts":
+        """Return verdicts yet to be filled in."""
+        return cls(*np.full((2, rows), np.nan), *np.zeros((2, rows), np.int8))
 
     def duplicate(self, threshold: float) -> Bools:
         """Tell which pairs reach the threshold without a conflict."""
         return (self.score >= threshold) & (self.conflict == 0)
+
+
+@dataclass(frozen=True)
+class _Batch:
+    """Tokenised pairs, none of them empty or too long, and what is wanted of them."""
+
+    left: Texts
+    right: Texts
+    rows: Ints  # where they stand in the verdicts
+    verdicts: Verdicts
+    threshold: float
+    conflicts: Collection[str]
+    alike_too: bool
+    cosines: Floats | None  # of the sentence vectors, by row of the verdicts
+
+
+def read_vectors(spec: ModelSpec, table: VectorTable) -> WordVectors:
+    """Return a table as this model reads it."""
+    if spec.dimensions is None and spec.relations is None:
+        return table
+    is_code = dictionary(spec.relations).is_code if spec.relations else None
+    return ReadVectors(table, min(spec.dimensions or table.dimensions, table.dimensions), is_code)
 
 
 class Scorer:
@@ -40,8 +85,12 @@ class Scorer:
 
     def __init__(self, spec: ModelSpec, table: VectorTable) -> None:
         self.spec = spec
-        self.encoder = Encoder(table, spec.weights, synonym_heads(spec.synonyms))
+        heads = synonym_heads(spec.synonyms, spec.rules)
+        self.encoder = Encoder(read_vectors(spec, table), spec.weights, heads, rules=spec.rules)
+        self.sentences = SentenceEncoder(table, spec.sentences) if spec.sentences else None
         self._scratch = Scratch()
+        self._facts: Facts | None = None
+        self._read = spec.feature_rows
 
     def judge(
         self,
@@ -50,69 +99,162 @@ class Scorer:
         threshold: float = 1.0,
         conflicts: Collection[str] = (),
         alike_too: bool = True,
+        *,
+        cosines: Floats | None = None,
+        described: bool = False,
     ) -> Verdicts:
-        """Score pairs, and look for conflicts from `threshold` up and in texts that look alike."""
-        rows = len(left)
-        verdicts = Verdicts(
-            np.full(rows, np.nan),
-            np.full(rows, np.nan),
-            np.zeros(rows, np.int8),
-            np.zeros(rows, np.int8),
-        )
+        """Score pairs, and look for conflicts from `threshold` up and in texts that look alike.
+
+        `cosines` are those of the texts' stored vectors, which spare a sentence encoder its work.
+        `described` also returns every feature that the model's trees could read.
+        """
+        verdicts = Verdicts.blank(len(left))
+        if described:
+            verdicts.features = np.full(
+                (len(self.spec.feature_names), len(left)), np.nan, np.float32
+            )
+        if self.sentences and cosines is None and len(left):
+            cosines = self.sentences.cosines(left, right)
         for part, (a, b), status in self.encoder.batches(left, right):
             ok = np.flatnonzero(status == OK)
             verdicts.status[part] = status
-            at = part.start + ok
-            a, b, lexicon = a.take(ok), b.take(ok), self.encoder.lexicon
-            some = judge_tokens(
-                a, b, lexicon, self.spec, self._scratch, threshold, conflicts, alike_too
+            batch = _Batch(
+                a.take(ok),
+                b.take(ok),
+                part.start + ok,
+                verdicts,
+                threshold,
+                conflicts,
+                alike_too,
+                cosines,
             )
-            verdicts.distance[at], verdicts.score[at] = some.distance, some.score
-            verdicts.conflict[at] = some.conflict
-            verdicts.tokens += some.tokens
-            verdicts.tokens_with_vector += some.tokens_with_vector
+            if self.spec.relations:
+                self._judge_by_relations(batch)
+            else:
+                self._judge_plainly(batch)
+            verdicts.tokens += int(batch.left.lengths.sum() + batch.right.lengths.sum())
         return verdicts
 
+    def facts(self) -> Facts:
+        """Return the relations' facts about the tokens that the encoder holds now."""
+        if self._facts is None or self._facts.lexicon is not self.encoder.lexicon:
+            opposites = [
+                [self.spec.rules.tokenize(w)[0] for w in two] for two in self.spec.opposites
+            ]
+            values = self.spec.boosted.words if self.spec.boosted else {}
+            self._facts = Facts(
+                self.encoder.lexicon, dictionary(str(self.spec.relations)), opposites, values
+            )
+        return self._facts
 
-def judge_tokens(
-    left: Texts,
-    right: Texts,
-    lexicon: Lexicon,
-    spec: ModelSpec,
-    scratch: Scratch,
-    threshold: float = 1.0,
-    conflicts: Collection[str] = (),
-    alike_too: bool = True,
-) -> Verdicts:
-    """Score pairs that are already tokenised, none of them empty or too long."""
-    rows = len(left)
-    verdicts = Verdicts(
-        np.zeros(rows), np.zeros(rows), np.zeros(rows, np.int8), np.zeros(rows, np.int8)
-    )
-    alike, described = np.zeros(rows, bool), []
-    for block in blocks(left, right):
-        if conflicts and alike_too:
-            alike[block.rows] = look_alike(block, lexicon)
-        if spec.forest:
-            description = describe(block, lexicon, lexicon.weights, spec.measure, scratch)
-            verdicts.distance[block.rows] = description.distance
-            described.append((block.rows, description.features, description.identical))
-        else:
-            comparison = kernel.compare(block, lexicon, scratch)
-            scored = kernel.wed(comparison, lexicon.weights, spec.measure, scratch)
-            verdicts.distance[block.rows], verdicts.score[block.rows] = scored
-        verdicts.tokens_with_vector += sum(
-            int(np.count_nonzero(lexicon.norms.take(ids))) for ids in (block.a, block.b)
-        )
-    if spec.forest and described:
-        order, features, identical = (
-            np.concatenate(parts, axis=-1) for parts in zip(*described, strict=True)
-        )
-        verdicts.score[order] = np.where(identical, 1.0, spec.forest.predict(features))
-    if conflicts:
-        close = alike | (verdicts.score >= threshold)
-        verdicts.conflict[close] = find_conflicts(
-            left.take(close), right.take(close), lexicon, conflicts
-        )
-    verdicts.tokens = int(left.lengths.sum() + right.lengths.sum())
-    return verdicts
+    def _measure(self, block: Block, batch: _Batch) -> None:
+        lexicon, rows = self.encoder.lexicon, batch.rows[block.rows]
+        comparison = kernel.compare(block, lexicon, self._scratch)
+        scored = kernel.wed(comparison, lexicon.weights, self.spec.measure, self._scratch)
+        batch.verdicts.distance[rows], batch.verdicts.score[rows] = scored
+
+    def _blocks(self, batch: _Batch) -> Iterator[Block]:
+        for block in blocks(batch.left, batch.right):
+            covered = (self.encoder.lexicon.covered.take(ids) for ids in (block.a, block.b))
+            batch.verdicts.tokens_with_vector += int(sum(map(np.count_nonzero, covered)))
+            yield block
+
+    def _judge_plainly(self, batch: _Batch) -> None:
+        lexicon, verdicts = self.encoder.lexicon, batch.verdicts
+        alike = np.zeros(len(batch.rows), bool)
+        described: list[_Described] = []
+        for block in self._blocks(batch):
+            if batch.conflicts and batch.alike_too:
+                alike[block.rows] = screen.look_alike(block, lexicon)
+            if self.spec.boosted or verdicts.features is not None:
+                distance, features = alignment.describe(
+                    block, lexicon, self.spec.measure, self._scratch
+                )
+                verdicts.distance[batch.rows[block.rows]] = distance
+                nothing = np.zeros(len(distance))
+                described.append((batch.rows[block.rows], features, _identical(block), nothing))
+            if not self.spec.boosted:
+                self._measure(block, batch)
+        self._boost(described, batch)
+        if batch.conflicts:
+            close = alike | (verdicts.score[batch.rows] >= batch.threshold)
+            verdicts.conflict[batch.rows[close]] = screen.find_conflicts(
+                batch.left.take(close),
+                batch.right.take(close),
+                lexicon,
+                batch.conflicts,
+                self.spec.rules is ANY_1,
+            )
+
+    def _judge_by_relations(self, batch: _Batch) -> None:
+        """WED first; relations, trees and conflicts only for the pairs that it puts near."""
+        for block in self._blocks(batch):
+            self._measure(block, batch)
+        verdicts, boosted, facts = batch.verdicts, self.spec.boosted, self.facts()
+        near = verdicts.score[batch.rows] >= self.spec.far
+        if boosted and boosted.far:
+            verdicts.score[batch.rows[~near]] *= boosted.far_score / boosted.far
+        near_rows = batch.rows[near]
+        for group in _groups(few_blocks(batch.left.take(near), batch.right.take(near))):
+            matched, described = [], []
+            for block in group:
+                rows, matching = near_rows[block.rows], match(block, facts)
+                asks = asking(matching.a, facts), asking(matching.b, facts)
+                matched.append((rows, matching, asks))
+                if boosted or verdicts.features is not None:
+                    wed = verdicts.score[rows]
+                    features = differences.describe(
+                        block, matching, asks, wed, facts, self._scratch
+                    )
+                    described.append(
+                        (rows, features, _identical(block), matching.value(facts.values))
+                    )
+                if verdicts.features is not None:
+                    verdicts.open_words |= zip(
+                        rows.tolist(), matching.open_words(facts.stems), strict=True
+                    )
+            self._boost(described, batch)
+            for rows, matching, asks in matched if batch.conflicts else ():
+                self._veto(rows, matching, asks, batch)
+
+    def _boost(self, described: list[_Described], batch: _Batch) -> None:
+        verdicts = batch.verdicts
+        if described:
+            rows, features, identical, of_words = (
+                np.concatenate(p, axis=-1) for p in zip(*described, strict=True)
+            )
+            if self.sentences and batch.cosines is not None:
+                features = np.vstack([features, batch.cosines[rows]], dtype=np.float32)
+            if verdicts.features is not None:
+                verdicts.features[:, rows] = on_grid(features)
+            if self.spec.boosted:
+                logits = self.spec.boosted.forest.logits(on_grid(features[self._read]))
+                verdicts.score[rows] = np.where(identical, 1.0, sigmoid(logits + of_words))
+
+    def _veto(
+        self, rows: Ints, matching: Matching, asks: tuple[Asking, Asking], batch: _Batch
+    ) -> None:
+        close = batch.verdicts.score[rows] >= batch.threshold
+        if batch.alike_too:
+            close |= suspects.look_alike(matching)
+        for column, code, reason in suspects.conflicts(
+            matching, asks, self.facts(), close, batch.conflicts
+        ):
+            batch.verdicts.conflict[rows[column]] = code
+            batch.verdicts.reasons[int(rows[column])] = reason
+
+
+def _identical(block: Block) -> Bools:
+    width = min(len(block.a), len(block.b))
+    return (block.length_a == block.length_b) & (block.a[:width] == block.b[:width]).all(axis=0)
+
+
+def _groups(some: Iterator[Block]) -> Iterator[list[Block]]:
+    group, pairs, cells = [], 0, 0
+    for block in some:
+        group.append(block)
+        pairs, cells = pairs + len(block.rows), cells + block.a.size * len(block.b)
+        if pairs >= _PAIRS_AT_ONCE or cells >= _CELLS_AT_ONCE:
+            yield group
+            group, pairs, cells = [], 0, 0
+    yield group

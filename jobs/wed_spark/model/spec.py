@@ -1,24 +1,33 @@
 """A model's settings, and their JSON form."""
 
 import json
-import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from wed_core.conflicts.screen import KINDS
-from wed_core.features import FEATURE_NAMES
+from wed_core.conflicts.screen import KINDS, PLAIN_KINDS
+from wed_core.features import alignment, differences
 from wed_core.measure import Measure
-from wed_core.tokens import has_digit, tokenize
-from wed_core.trees import MAX_LEAVES, Forest
+from wed_core.relations.dictionary import RELATIONS
+from wed_core.text import TOKEN_RULES
+from wed_core.text.rules import TokenRules
 from wed_core.weights import Weights
+from wed_spark.model.boosted import Boosted
+from wed_spark.model.fields import fields, number, typed
+from wed_spark.model.sentences import Sentences
+from wed_spark.model.word_lists import Lists, opposite_pairs, synonym_groups
+from wed_spark.model.word_lists import synonym_heads as synonym_heads
 
-FORMAT = 1
+FORMATS = (1, 2)
+_FIRST_RULES = "en-1"
 _REQUIRED = ("format", "vectors", "w", "b", "threshold")
 _OPTIONAL = (
     "name", "vectors_fingerprint", "lambda", "mu", "weights", "dedup_threshold", "conflicts",
     "synonyms", "tuning", "boosted",
 )  # fmt: skip
+_SINCE_FORMAT_2 = ("tokens", "relations", "dimensions", "opposites", "sentences")
+SENTENCE_COSINE = "sentence_cosine"
+_UPGRADE = "If a later release wrote it, upgrade wed-spark"
 
 
 @dataclass(frozen=True)
@@ -31,11 +40,16 @@ class ModelSpec:
     weights: Weights = field(default_factory=Weights)
     dedup_threshold: float | None = None
     conflicts: tuple[str, ...] = ()
-    synonyms: tuple[tuple[str, ...], ...] = field(default=(), repr=False)
-    forest: Forest | None = field(default=None, repr=False)
+    synonyms: Lists = field(default=(), repr=False)
+    boosted: Boosted | None = field(default=None, repr=False)
     vectors_fingerprint: str | None = None
     name: str | None = None
     tuning: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    tokens: str = _FIRST_RULES
+    relations: str | None = None
+    dimensions: int | None = None
+    opposites: Lists = field(default=(), repr=False)
+    sentences: Sentences | None = None
 
     def __post_init__(self) -> None:
         for key, value in (
@@ -44,22 +58,66 @@ class ModelSpec:
         ):
             if value is not None and not 0 <= value <= 1:
                 raise ValueError(f"{key} is {value}, but scores lie between 0 and 1")
+        if self.relations not in (None, *RELATIONS):
+            raise ValueError(f'this release has no relations "{self.relations}". {_UPGRADE}')
+        if self.dimensions is not None and self.dimensions < 1:
+            raise ValueError(f"dimensions is {self.dimensions}, but must be 1 or more")
         if unknown := [kind for kind in self.conflicts if kind not in KINDS]:
             raise ValueError(
                 f'"{unknown[0]}" is no kind of conflict; choose from {", ".join(KINDS)}'
             )
+        needing = [f'the conflict "{k}"' for k in self.conflicts if k not in PLAIN_KINDS]
+        needing += ["opposites"] * bool(self.opposites) + ["far"] * bool(self.far)
+        needing += ["words"] * bool(self.boosted and self.boosted.words)
+        if needing and not self.relations:
+            raise ValueError(f"{needing[0]} takes a model with relations, such as en-2")
+        if self.boosted and (lacking := set(self.boosted.features) - set(self.feature_names)):
+            raise ValueError(
+                f'this release lacks its features, such as "{min(lacking)}". {_UPGRADE}'
+            )
+
+    @property
+    def rules(self) -> TokenRules:
+        """The token rules."""
+        return TOKEN_RULES[self.tokens]
+
+    @property
+    def far(self) -> float:
+        """The WED score under which a pair is not looked at more closely."""
+        return self.boosted.far if self.boosted else 0.0
+
+    @property
+    def feature_names(self) -> tuple[str, ...]:
+        """The features that this model's trees may read."""
+        names = differences.NAMES if self.relations else alignment.NAMES
+        return (*names, SENTENCE_COSINE) if self.sentences else names
+
+    @property
+    def feature_rows(self) -> list[int]:
+        """Where the features that its trees do read stand among those."""
+        return list(map(self.feature_names.index, self.boosted.features if self.boosted else ()))
 
     def to_json(self) -> dict[str, Any]:
-        """Return the model file's content."""
+        """Return the model file's content, in the oldest format that holds it."""
         weights: dict[str, Any] = {"kind": self.weights.kind, "power": self.weights.power}
         if self.weights.kind == "idf":
             weights |= {"documents": self.weights.documents, "counts": dict(self.weights.counts)}
-        forest = self.forest
+        newer = (
+            self.tokens != _FIRST_RULES
+            or self.relations
+            or self.dimensions
+            or self.sentences
+            or (self.boosted and self.boosted.features != alignment.NAMES)
+        )
         document = {
-            "format": FORMAT,
+            "format": 2 if newer else 1,
             "name": self.name,
+            "tokens": self.tokens if newer else None,
+            "relations": self.relations,
             "vectors": self.vectors,
             "vectors_fingerprint": self.vectors_fingerprint,
+            "dimensions": self.dimensions,
+            "sentences": self.sentences and self.sentences.to_json(),
             "w": self.measure.w,
             "b": self.measure.b,
             "lambda": self.measure.lam,
@@ -70,8 +128,8 @@ class ModelSpec:
             "tuning": dict(self.tuning) or None,
             "weights": weights if self.weights.kind != "none" else None,
             "synonyms": [list(group) for group in self.synonyms] or None,
-            "boosted": forest
-            and {"features": list(FEATURE_NAMES), "bias": forest.bias, "trees": list(forest.trees)},
+            "opposites": [list(pair) for pair in self.opposites] or None,
+            "boosted": self.boosted and self.boosted.to_json(),
         }
         return {key: value for key, value in document.items() if value is not None}
 
@@ -85,112 +143,57 @@ class ModelSpec:
     @classmethod
     def from_json(cls, document: Any) -> "ModelSpec":
         """Check and read a model file's content. A ValueError says what is wrong."""
-        if isinstance(document, dict) and document.get("format", FORMAT) != FORMAT:
+        given = _keys(document)
+        w, b, lam, mu = (number(given.get(key, 0), key) for key in ("w", "b", "lambda", "mu"))
+        named = ("vectors", "vectors_fingerprint", "name", "tokens", "relations")
+        texts = {key: typed(given[key], str, key) for key in named if key in given}
+        if (rules := TOKEN_RULES.get(texts.get("tokens", _FIRST_RULES))) is None:
             raise ValueError(
-                f"its format is {json.dumps(document['format'])}, and this release reads format "
-                f"{FORMAT}. If a later release wrote it, upgrade wed-spark"
+                f'its tokens are "{texts["tokens"]}", and this release has '
+                f"{', '.join(TOKEN_RULES)}. {_UPGRADE}"
             )
-        given = _fields(document, "a model", _REQUIRED, _OPTIONAL)
-        w, b, lam, mu = (_number(given.get(key, 0), key) for key in ("w", "b", "lambda", "mu"))
-        texts = {
-            k: _typed(given[k], str, k)
-            for k in ("vectors", "vectors_fingerprint", "name")
-            if k in given
-        }
-        dedup = given.get("dedup_threshold")
+        dedup, dimensions = given.get("dedup_threshold"), given.get("dimensions")
+        synonyms = synonym_groups(typed(given.get("synonyms", []), list, "synonyms"), rules)
+        opposites = typed(given.get("opposites", []), list, "opposites")
         return cls(
             measure=Measure(w, b, lam, mu),
-            threshold=_number(given["threshold"], "threshold"),
-            dedup_threshold=None if dedup is None else _number(dedup, "dedup_threshold"),
+            threshold=number(given["threshold"], "threshold"),
+            dedup_threshold=None if dedup is None else number(dedup, "dedup_threshold"),
+            dimensions=None if dimensions is None else typed(dimensions, int, "dimensions"),
             weights=_weights(given.get("weights", {"kind": "none"})),
-            conflicts=tuple(_typed(given.get("conflicts", []), list, "conflicts")),
-            synonyms=synonym_groups(_typed(given.get("synonyms", []), list, "synonyms")),
-            forest=_forest(given["boosted"]) if "boosted" in given else None,
-            tuning=_typed(given.get("tuning", {}), dict, "tuning"),
+            conflicts=tuple(typed(given.get("conflicts", []), list, "conflicts")),
+            synonyms=synonyms,
+            opposites=opposite_pairs(opposites, synonyms, rules),
+            boosted=Boosted.from_json(given["boosted"]) if "boosted" in given else None,
+            sentences=Sentences.from_json(given["sentences"]) if "sentences" in given else None,
+            tuning=typed(given.get("tuning", {}), dict, "tuning"),
             **texts,
         )
 
 
-def synonym_heads(groups: Iterable[Iterable[str]]) -> dict[str, str]:
-    """Map each synonym to the word that stands for its group: its first without a digit."""
-    heads = {}
-    for group in groups:
-        tokens = [tokenize(word)[0] for word in group]
-        heads.update(dict.fromkeys(tokens, min(tokens, key=has_digit)))
-    return heads
-
-
-def synonym_groups(groups: Iterable[Any]) -> tuple[tuple[str, ...], ...]:
-    """Check lists of synonyms."""
-    checked: list[tuple[str, ...]] = []
-    seen: dict[str, int] = {}
-    for group in groups:
-        if not isinstance(group, list) or len(group) < 2:
-            raise ValueError(
-                'synonyms must be lists of two words or more, as in [["k8s", "kubernetes"]]'
-            )
-        for word in group:
-            tokens = tokenize(_typed(word, str, "a synonym"))
-            if len(tokens) != 1:
-                raise ValueError(f'the synonym "{word}" is {len(tokens)} tokens, but must be one')
-            if seen.setdefault(tokens[0], len(checked)) != len(checked):
-                raise ValueError(f'the synonym "{word}" is in two lists; join them')
-        checked.append(tuple(group))
-    return tuple(checked)
-
-
-def _fields(
-    value: Any, what: str, required: tuple[str, ...], optional: tuple[str, ...]
-) -> dict[str, Any]:
-    given = {key: item for key, item in _typed(value, dict, what).items() if item is not None}
-    if unknown := [key for key in given if key not in required + optional]:
+def _keys(document: Any) -> dict[str, Any]:
+    if isinstance(document, dict) and document.get("format", 1) not in FORMATS:
         raise ValueError(
-            f'"{unknown[0]}" is no key of {what}; the keys are {", ".join(required + optional)}'
+            f"its format is {json.dumps(document['format'])}, and this release reads formats "
+            f"1 and 2. {_UPGRADE}"
         )
-    if missing := [key for key in required if key not in given]:
-        raise ValueError(f"{what} needs {', '.join(missing)}")
+    given = fields(document, "a model", _REQUIRED, _OPTIONAL + _SINCE_FORMAT_2)
+    if given["format"] == 1 and (newer := [key for key in _SINCE_FORMAT_2 if key in given]):
+        raise ValueError(f'"{newer[0]}" needs "format": 2')
+    if given["format"] == 2 and "tokens" not in given:
+        raise ValueError(f"a model of format 2 needs tokens, one of {', '.join(TOKEN_RULES)}")
     return given
 
 
-def _typed(value: Any, kind: type, what: str) -> Any:
-    if not isinstance(value, kind):
-        name = {str: "a string", list: "a list", dict: "an object", int: "a whole number"}[kind]
-        raise ValueError(f"{what} must be {name}, not {json.dumps(value)[:60]}")
-    return value
-
-
-def _number(value: Any, what: str) -> float:
-    if type(value) not in (int, float) or not abs(value) < 1e300 or not math.isfinite(value):
-        raise ValueError(f"{what} must be a number, not {json.dumps(value)[:60]}")
-    return float(value)
-
-
 def _weights(value: Any) -> Weights:
-    given = _fields(value, "weights", ("kind",), ("power", "documents", "counts"))
-    counts = _typed(given.get("counts", {}), dict, "counts")
+    given = fields(value, "weights", ("kind",), ("power", "documents", "counts"))
+    counts = typed(given.get("counts", {}), dict, "counts")
+    power = number(given.get("power", 1), "power")
+    if given["kind"] == "none":
+        return Weights()  # its other keys change nothing, and must not make it another model
     return Weights(
         given["kind"],
-        _number(given.get("power", 1), "power"),
-        _typed(given.get("documents", 0), int, "documents"),
-        {word: _typed(count, int, "a count") for word, count in counts.items()},
+        power,
+        typed(given.get("documents", 0), int, "documents"),
+        {word: typed(count, int, "a count") for word, count in counts.items()},
     )
-
-
-def _forest(value: Any) -> Forest:
-    given = _fields(value, "boosted", ("features", "bias", "trees"), ())
-    if given["features"] != list(FEATURE_NAMES):
-        raise ValueError("its trees use features that this release lacks; upgrade wed-spark")
-    if any(_leaves(tree) > MAX_LEAVES for tree in _typed(given["trees"], list, "trees")):
-        raise ValueError(f"a tree has more than {MAX_LEAVES} leaves")
-    trees = tuple(tree if isinstance(tree, list) else float(tree) for tree in given["trees"])
-    return Forest(_number(given["bias"], "bias"), trees)
-
-
-def _leaves(tree: Any) -> int:
-    if not isinstance(tree, list):
-        _number(tree, "a leaf")
-        return 1
-    if len(tree) != 4 or type(tree[0]) is not int or not 0 <= tree[0] < len(FEATURE_NAMES):
-        raise ValueError("a tree's split must be [feature, threshold, low, high]")
-    _number(tree[1], "a split's threshold")
-    return _leaves(tree[2]) + _leaves(tree[3])

@@ -7,33 +7,27 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 from threadpoolctl import threadpool_limits
 
 from wed_core.arrays import Bools, Floats
-from wed_core.blocks import blocks
-from wed_core.features import FEATURE_NAMES, describe
-from wed_core.measure import Measure
-from wed_core.scratch import Scratch
 from wed_core.trees import Forest, Tree
-from wed_core.weights import Weights
+from wed_spark.model.boosted import Boosted
+from wed_spark.model.scorer import Verdicts
+from wed_spark.model.spec import ModelSpec
 from wed_spark.tuning.examples import Examples
 
 _FOLDS = 5
 
 
 def boost(
-    examples: Examples, measure: Measure, weights: Weights, seed: int
-) -> tuple[Forest, Floats]:
+    examples: Examples, spec: ModelSpec, described: Verdicts, seed: int
+) -> tuple[Boosted, Floats]:
     """Return trees fitted on all pairs, and each pair's score by trees that did not see it."""
-    features = np.zeros((len(FEATURE_NAMES), len(examples)), np.float32)
-    identical = np.zeros(len(examples), bool)
-    by_id, scratch = examples.lexicon.reweighted(weights), Scratch()
-    for block in blocks(examples.left, examples.right):
-        description = describe(block, examples.lexicon, by_id, measure, scratch)
-        features[:, block.rows], identical[block.rows] = description.features, description.identical
-    unseen = np.zeros(len(examples))
+    features, unseen = described.features, np.zeros(len(examples))
+    assert features is not None
     folds = (examples.ranks(seed + 2) * _FOLDS).astype(int)
     for fold in np.unique(folds):
         out = folds == fold
         unseen[out] = _fit(features[:, ~out], examples.labels[~out], seed).predict(features[:, out])
-    return _fit(features, examples.labels, seed), np.where(identical, 1.0, unseen)
+    boosted = Boosted(spec.feature_names, _fit(features, examples.labels, seed))
+    return boosted, np.where(examples.identical(), 1.0, unseen)
 
 
 def _fit(features: Floats, labels: Bools, seed: int) -> Forest:
@@ -65,11 +59,14 @@ def _tree(nodes: Any, at: int) -> Tree:
     node = nodes[at]
     if node["is_leaf"]:
         return round(float(node["value"]), 6)
-    # Features lie on a grid of 1/1024; the split goes half-way between two of its points.
-    threshold = (np.floor(float(node["num_threshold"]) * 1024) + 0.5) / 1024
     return [
         int(node["feature_idx"]),
-        round(float(threshold), 5),
+        on_half_grid(node["num_threshold"]),
         _tree(nodes, node["left"]),
         _tree(nodes, node["right"]),
     ]
+
+
+def on_half_grid(threshold: float) -> float:
+    """Features lie on a grid of 1/1024; a split goes half-way between two of its points."""
+    return round(float((np.floor(float(threshold) * 1024) + 0.5) / 1024), 5)

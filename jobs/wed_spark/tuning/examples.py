@@ -1,6 +1,6 @@
 """Labelled pairs, tokenised once and held in memory."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from zlib import crc32
@@ -14,13 +14,18 @@ from wed_core.lexicon import Lexicon
 from wed_core.measure import Measure
 from wed_core.scratch import Scratch
 from wed_core.texts import Texts
-from wed_core.tokens import scorable_tokens
 from wed_core.weights import Weights
-from wed_core.word_table import WordVectors
 from wed_spark.errors import WedError
+from wed_spark.model.encoder import as_arrow
+from wed_spark.model.scorer import Scorer, Verdicts, read_vectors
+from wed_spark.model.sentences import SentenceEncoder
+from wed_spark.model.spec import ModelSpec
+from wed_spark.model.word_lists import synonym_heads
+from wed_spark.vectors.table import VectorTable
 
 MIN_PAIRS = 50
 MIN_OF_A_CLASS = 10
+UNTUNED = ModelSpec("default", Measure(1.0, 0.0), 1.0)
 
 
 @dataclass(frozen=True)
@@ -32,6 +37,9 @@ class Examples:
     left: Texts
     right: Texts
     lexicon: Lexicon
+    table: VectorTable
+    start: ModelSpec  # whose token rules, synonyms and reading of the table these follow
+    cosines: Floats | None  # by its sentence encoder, which is too slow to ask twice
 
     @classmethod
     def of(
@@ -39,24 +47,30 @@ class Examples:
         lefts: Sequence[str | None],
         rights: Sequence[str | None],
         labels: Sequence[bool],
-        vectors: WordVectors,
-        synonyms: Mapping[str, str] | None = None,
+        table: VectorTable,
+        start: ModelSpec = UNTUNED,
     ) -> "Examples":
         """Tokenise pairs, leaving out those with an empty or overlong text."""
         tokens: list[list[str]] = []
         texts, kept = [], []
         for left, right, label in zip(lefts, rights, labels, strict=True):
-            pair = scorable_tokens(left), scorable_tokens(right)
+            pair = start.rules.scorable_tokens(left), start.rules.scorable_tokens(right)
             if all(pair):
                 texts.append((str(left), str(right)))
                 tokens.extend(pair)
                 kept.append(label)
         words = list(dict.fromkeys(word for side in tokens for word in side))
-        lexicon = Lexicon(vectors, Weights(), synonyms or {}, len(words))
+        heads = synonym_heads(start.synonyms, start.rules)
+        lexicon = Lexicon(read_vectors(start, table), Weights(), heads, len(words))
         lexicon.add(words)
         both = Texts.of([[lexicon.ids[word] for word in side] for side in tokens])
         sides = both.take(slice(0, None, 2)), both.take(slice(1, None, 2))
-        return cls(texts, np.array(kept, dtype=bool), *sides, lexicon)
+        cosines = None
+        if start.sentences and texts:
+            cosines = SentenceEncoder(table, start.sentences).cosines(
+                *map(as_arrow, zip(*texts, strict=True))
+            )
+        return cls(texts, np.array(kept, dtype=bool), *sides, lexicon, table, start, cosines)
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -79,13 +93,27 @@ class Examples:
     def take(self, chosen: Bools) -> "Examples":
         """Return some of the pairs."""
         texts = [pair for pair, keep in zip(self.texts, chosen, strict=True) if keep]
-        return Examples(
-            texts,
-            self.labels[chosen],
-            self.left.take(chosen),
-            self.right.take(chosen),
-            self.lexicon,
+        left, right = self.left.take(chosen), self.right.take(chosen)
+        cosines = None if self.cosines is None else self.cosines[chosen]
+        return replace(
+            self, texts=texts, labels=self.labels[chosen], left=left, right=right, cosines=cosines
         )
+
+    def columns(self) -> tuple[list[str], list[str]]:
+        """Return the first texts and the second."""
+        return [left for left, _ in self.texts], [right for _, right in self.texts]
+
+    def judge(self, spec: ModelSpec, described: bool = False) -> Verdicts:
+        """Put every pair through the scorer that the jobs use, with conflicts at any score."""
+        left, right = map(as_arrow, self.columns())
+        return Scorer(spec, self.table).judge(
+            left, right, 0, spec.conflicts, cosines=self.cosines, described=described
+        )
+
+    def identical(self) -> Bools:
+        """Tell which pairs have the same tokens."""
+        lists = list(self.token_lists())
+        return np.array([a == b for a, b in zip(lists, lists[len(self) :], strict=False)], bool)
 
     def ranks(self, seed: int) -> Floats:
         """Spread each class over [0, 1) by hash. A repeated or mirrored pair gets one rank."""
@@ -106,7 +134,7 @@ class Examples:
             yield from (side.words(row, self.lexicon.words) for row in range(len(self)))
 
     def wed(self, measure: Measure, weights: Floats | None) -> Floats:
-        """Score every pair, from cosines that are computed once for all trials."""
+        """Score every pair for a trial of the search, from cosines that are computed once."""
         scores = np.zeros(len(self))
         for comparison in self._comparisons:
             scores[comparison.block.rows] = kernel.wed(comparison, weights, measure, self._scratch)[

@@ -1,108 +1,153 @@
-"""Labelled pairs to a model, with a figure from pairs that the search did not see."""
+"""Labelled pairs to a model, with figures from pairs that the fitting did not see."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from wed_core.arrays import Floats
-from wed_core.conflicts.screen import find_conflicts
+from wed_core.arrays import Bools, Floats
 from wed_core.metrics import Confusion, Objective, roc_auc, wilson_interval
 from wed_spark.errors import WedError
 from wed_spark.model.loading import Model
+from wed_spark.model.scorer import Verdicts
 from wed_spark.model.spec import ModelSpec
+from wed_spark.tuning.adapting import Adapter
 from wed_spark.tuning.boosting import boost
 from wed_spark.tuning.examples import Examples
-from wed_spark.tuning.search import Space, search
-from wed_spark.vectors.table import VectorTable
+from wed_spark.tuning.search import Space, search, trials
+from wed_spark.tuning.thresholds import better_half, dedup_threshold, pair_threshold
 
 HELD_OUT = 0.2
-THRESHOLD_SMOOTHING = 0.05
+_FOLDS = 5
+_PAIRS_WORTH_EVERY_FOLD = 5_000
+
+Tick = Callable[[], None]
 
 
 @dataclass(frozen=True)
 class Recipe:
-    """How to tune."""
+    """How to tune. `adapted` corrects the trees of the model that the examples were read by."""
 
     method: str = "weighted"
     objective: Objective = Objective()
-    conflicts: tuple[str, ...] = ()
-    synonyms: tuple[tuple[str, ...], ...] = ()
     seed: int = 0
 
+    @classmethod
+    def of(cls, start: ModelSpec, method: str | None, objective: Objective, seed: int) -> "Recipe":
+        """Choose the method that a starting model calls for."""
+        if start.sentences and method not in (None, "boosted"):
+            raise WedError(f"--sentences feeds trees, and --method {method} has none. Use boosted.")
+        usual = "adapted" if start.boosted else "boosted" if start.sentences else "weighted"
+        return cls(method or usual, objective, seed)
 
-def parse_objective(text: str) -> Objective:
-    """Read `accuracy`, `f1` or `precision=0.9`."""
-    kind, _, value = text.strip().lower().partition("=")
-    if kind in ("accuracy", "f1") and not value:
-        return Objective("f1" if kind == "f1" else "accuracy")
-    if kind == "precision" and value.replace(".", "", 1).isdecimal() and 0 < float(value) <= 1:
-        return Objective("precision", float(value))
-    raise WedError(
-        f'--objective "{text}" is not accuracy, f1, or precision=P with P above 0 and up to 1.'
-    )
+    def steps(self) -> int:
+        """Return about how often tuning ticks."""
+        if self.method == "adapted":
+            return _FOLDS + 1
+        return trials(Space(weighted=self.method != "paper"))
 
 
-def tune(
-    examples: Examples,
-    table: VectorTable,
-    vectors: str,
-    recipe: Recipe,
-    tick: Callable[[], None] = lambda: None,
-) -> ModelSpec:
-    """Fit on four fifths and measure on the rest; then fit the threshold and trees on all."""
-    held = examples.ranks(recipe.seed) < HELD_OUT
-    seen, unseen = examples.take(~held), examples.take(held)
-    if seen.labels.all() or not seen.labels.any():
-        raise WedError("One class is a single pair, repeated. Label more distinct pairs.")
-    measure, weights = search(
-        seen, Space(weighted=recipe.method != "paper"), recipe.objective, recipe.seed, tick
-    )
-    start = ModelSpec(
-        vectors, measure, 1.0, weights, conflicts=recipe.conflicts, synonyms=recipe.synonyms,
-        vectors_fingerprint=table.header.fingerprint,
-    )  # fmt: skip
-    trial = Model(finish(start, seen, recipe), table)
-    verdicts = trial.judge(*zip(*unseen.texts, strict=True))
-    duplicate = verdicts.duplicate(trial.threshold)
-    held_out: dict[str, Any] = {
-        "pairs": len(unseen),
-        **Confusion.of(duplicate, unseen.labels).metrics(),
-        "roc_auc": roc_auc(verdicts.score, unseen.labels),
-        "accuracy_interval": wilson_interval(int((duplicate == unseen.labels).sum()), len(unseen)),
-    }
+def tune(examples: Examples, recipe: Recipe, rival: Model, tick: Tick = lambda: None) -> ModelSpec:
+    """Return a model whose `tuning` has its held-out figures, and the rival's on the same pairs."""
+    fit = _adapt if recipe.method == "adapted" else _search
+    spec, held, scores, duplicate = fit(examples, recipe, tick)
+    unseen = examples.take(held)
+    theirs = rival.judge(*unseen.columns())
+    their_verdicts, share = theirs.duplicate(rival.threshold), unseen.labels.mean()
     record = {
         "method": recipe.method, "objective": str(recipe.objective), "seed": recipe.seed,
-        "pairs": len(examples), "held_out": held_out,
+        "pairs": len(examples), "held_out": _figures(scores, duplicate, unseen.labels),
+        "against": {
+            "name": rival.spec.name,
+            **_figures(np.nan_to_num(theirs.score), their_verdicts, unseen.labels),
+        },
+        "majority_accuracy": float(max(share, 1 - share)),
     }  # fmt: skip
-    return replace(finish(start, examples, recipe), tuning=record)
+    return replace(spec, name=None, tuning=record | dict(spec.tuning))
 
 
 def finish(spec: ModelSpec, examples: Examples, recipe: Recipe) -> ModelSpec:
     """Fit what follows from a measure: the trees, if any, and the two thresholds."""
+    # Conflicts are looked for in every pair, since any may reach the threshold yet to be chosen.
+    verdicts = examples.judge(spec, described=recipe.method == "boosted")
+    scores = verdicts.score
     if recipe.method == "boosted":
-        forest, scores = boost(examples, spec.measure, spec.weights, recipe.seed)
-        spec = replace(spec, forest=forest)
-    else:
-        scores = examples.wed(spec.measure, examples.lexicon.reweighted(spec.weights))
-    if recipe.conflicts:
-        # Every pair is examined, since any of them may reach the threshold yet to be chosen.
-        codes = find_conflicts(examples.left, examples.right, examples.lexicon, spec.conflicts)
-        scores = np.where(codes > 0, -np.inf, scores)
-    threshold, value = recipe.objective.best(scores, examples.labels, THRESHOLD_SMOOTHING)
-    if value < 0 and recipe.objective.kind == "precision":
-        raise WedError(
-            f"A precision of {recipe.objective.precision:g} cannot be reached on these pairs: no "
-            f"threshold gives more than {max(recipe.objective.precision + value, 0):.3f}. Ask for "
-            "less, or try --method boosted."
-        )
-    return replace(
-        spec, threshold=round(threshold, 6), dedup_threshold=_stricter(threshold, scores, examples)
+        boosted, scores = boost(examples, spec, verdicts, recipe.seed)
+        spec = replace(spec, boosted=boosted)
+    scores = _without_conflicts(scores, verdicts)
+    threshold = pair_threshold(scores, examples.labels, recipe.objective)
+    least = better_half(scores, examples.labels, threshold)
+    return _with_thresholds(spec, threshold, least, scores, examples.labels)
+
+
+Fit = tuple[ModelSpec, Bools, Floats, Bools]  # the model; the held-out pairs, scores and verdicts
+
+
+def _search(examples: Examples, recipe: Recipe, tick: Tick) -> Fit:
+    """Fit on four fifths and measure on the rest; then fit the threshold and trees on all."""
+    held = examples.ranks(recipe.seed) < HELD_OUT
+    seen = examples.take(~held)
+    if seen.labels.all() or not seen.labels.any():
+        raise WedError("One class is a single pair, repeated. Label more distinct pairs.")
+    space = Space(weighted=recipe.method != "paper")
+    measure, weights = search(seen, space, recipe.objective, recipe.seed, tick)
+    start = replace(examples.start, measure=measure, weights=weights)
+    trial = finish(start, seen, recipe)
+    verdicts = examples.take(held).judge(trial)
+    return (
+        finish(start, examples, recipe),
+        held,
+        verdicts.score,
+        verdicts.duplicate(trial.threshold),
     )
 
 
-def _stricter(threshold: float, scores: Floats, examples: Examples) -> float:
-    """Nearest neighbours are harder than labelled pairs, so dedup accepts only the better half."""
-    accepted = scores[examples.labels & (scores >= threshold)]
-    return round(float(np.median(accepted)) if len(accepted) else threshold, 6)
+def _adapt(examples: Examples, recipe: Recipe, tick: Tick) -> Fit:
+    """Score each fifth by trees corrected on the rest; then correct them on all."""
+    start = examples.start
+    adapter = Adapter(examples, recipe.seed)
+    folds = (examples.ranks(recipe.seed) * _FOLDS).astype(int)
+    held = folds == 0 if len(examples) > _PAIRS_WORTH_EVERY_FOLD else folds >= 0
+    scores, free = np.zeros((2, len(examples)))
+    for fold in np.unique(folds[held]):
+        out = folds == fold
+        verdicts = examples.take(out).judge(replace(start, boosted=adapter.fit(~out, tick)))
+        scores[out], free[out] = verdicts.score, _without_conflicts(verdicts.score, verdicts)
+    free, labels = free[held], examples.labels[held]
+    # For accuracy the trees have moved the scores already, and the threshold keeps its meaning.
+    kept = recipe.objective.kind == "accuracy"
+    threshold = start.threshold if kept else pair_threshold(free, labels, recipe.objective)
+    spec = replace(start, boosted=adapter.fit(folds >= 0, tick))
+    least = max(start.dedup_threshold or 0, threshold)
+    return (
+        _with_thresholds(spec, threshold, least, free, labels),
+        held,
+        scores[held],
+        free >= threshold,
+    )
+
+
+def _with_thresholds(
+    spec: ModelSpec, threshold: float, least: float, scores: Floats, labels: Bools
+) -> ModelSpec:
+    strict = dedup_threshold(scores, labels, least)
+    return replace(
+        spec,
+        threshold=threshold,
+        dedup_threshold=strict.threshold,
+        tuning={"dedup": asdict(strict)},
+    )
+
+
+def _without_conflicts(scores: Floats, verdicts: Verdicts) -> Floats:
+    return np.where(verdicts.conflict > 0, -np.inf, scores)
+
+
+def _figures(scores: Floats, duplicate: Bools, labels: Bools) -> dict[str, Any]:
+    return {
+        "pairs": len(labels),
+        **Confusion.of(duplicate, labels).metrics(),
+        "roc_auc": roc_auc(scores, labels),
+        "accuracy_interval": wilson_interval(int((duplicate == labels).sum()), len(labels)),
+    }

@@ -1,7 +1,7 @@
 """The tune and compare jobs. Spark reads and samples; the fitting runs on the driver."""
 
 import logging
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -9,8 +9,10 @@ from typing import Any
 from pyspark.sql import SparkSession
 
 from wed_spark.errors import WedError
+from wed_spark.model.encoder import as_arrow
+from wed_spark.model.language import Languages, warn_if_foreign
 from wed_spark.model.loading import Model
-from wed_spark.model.spec import ModelSpec, synonym_heads
+from wed_spark.model.spec import ModelSpec
 from wed_spark.report.compare import compare_report
 from wed_spark.runtime.probe import probe_executors
 from wed_spark.storage.fetching import is_uri, on_local_disk
@@ -21,7 +23,7 @@ from wed_spark.tables.columns import PairColumns
 from wed_spark.tables.options import Source
 from wed_spark.tables.pairs import labelled_sample, open_pairs
 from wed_spark.tables.reading import Input
-from wed_spark.tuning.examples import Examples
+from wed_spark.tuning.examples import UNTUNED, Examples
 from wed_spark.tuning.fitting import Recipe, tune
 from wed_spark.tuning.methods import measured, run_methods
 from wed_spark.vectors.sources import is_path, open_vectors
@@ -37,7 +39,8 @@ class TuneJob:
 
     source: Source
     output: str
-    vectors: str = "default"
+    start: Model  # the model to adapt, or an untuned one with the chosen vectors
+    rival: Model  # whose figures stand beside the new model's
     recipe: Recipe = Recipe()
     columns: PairColumns = PairColumns()
     overwrite: bool = False
@@ -48,31 +51,27 @@ class TuneJob:
         local = on_local_disk(self.output)
         output = Location.of_file(self.output, spark)
         self._refuse_harm(output)
-        table = open_vectors(self.vectors)
         probe_executors(spark)
         found = open_pairs(spark, self.source, self.columns)
         refuse_overlap(output, found.roots)
         output.parent.make_folder()
-        heads = synonym_heads(self.recipe.synonyms)
         examples, counts = _examples(
-            found, self.columns, table, self.max_pairs, self.recipe.seed, heads
+            found, self.columns, self.start, self.max_pairs, self.recipe.seed
         )
         examples.require_enough(found.name)
+        warn_if_foreign(self.start, Languages.of(as_arrow(examples.columns()[0])))
         log.info("Tuning on %s pairs", f"{len(examples):,}")
-        spec = tune(examples, table, self._vectors_from(local), self.recipe, tick)
-        spec = replace(spec, tuning={**spec.tuning, **counts})
+        spec = tune(examples, self.recipe, self.rival, tick)
+        spec = replace(
+            spec,
+            vectors=_as_named(spec.vectors, local),
+            sentences=spec.sentences
+            and replace(spec.sentences, encoder=_as_named(spec.sentences.encoder, local)),
+            tuning={**spec.tuning, **counts},
+        )
         self._refuse_harm(output)
         output.write_whole(spec.to_text())
         return spec
-
-    def _vectors_from(self, model: Path | None) -> str:
-        """Vectors in the model's folder get a relative path, so that the two move together."""
-        if not is_path(self.vectors) or is_uri(self.vectors):
-            return self.vectors
-        path = Path(self.vectors).expanduser().resolve()
-        if model and path.is_relative_to(model.resolve().parent):
-            return f"./{path.relative_to(model.resolve().parent)}"
-        return str(path)
 
     def _refuse_harm(self, output: Location) -> None:
         if not output.exists():
@@ -111,8 +110,8 @@ class CompareJob:
         refuse_overlap(output, [root for found in inputs for root in found.roots])
         command = command_key(
             asdict(self) | {"overwrite": None},
-            [found.version for found in inputs],
             table.header.fingerprint,
+            inputs=[found.version for found in inputs],
         )
         with publishing(output, "compare", ["report.html"], command, self.overwrite) as run:
             summary = run.finished or run.publish(self._stage(spark, inputs, table, run))
@@ -125,7 +124,7 @@ class CompareJob:
         watch = Stopwatch()
         with watch.step("read", f"Reading {inputs[0].name} and {inputs[1].name}"):
             (dev, dev_counts), (test, test_counts) = (
-                _examples(found, self.columns, table, self.max_pairs, self.seed, {})
+                _examples(found, self.columns, Model(UNTUNED, table), self.max_pairs, self.seed)
                 for found in inputs
             )
         dev.require_enough(inputs[0].name)
@@ -165,16 +164,25 @@ class CompareJob:
         return watch.provenance(spark, "compare") | summary
 
 
+def _as_named(source: str, model: Path | None) -> str:
+    """What lies in the model's folder gets a relative path, so that the two move together."""
+    if not is_path(source) or is_uri(source):
+        return source
+    path = Path(source).expanduser().resolve()
+    if model and path.is_relative_to(model.resolve().parent):
+        return f"./{path.relative_to(model.resolve().parent)}"
+    return str(path)
+
+
 def _examples(
     found: Input,
     columns: PairColumns,
-    table: VectorTable,
+    start: Model,
     limit: int,
     seed: int,
-    synonyms: Mapping[str, str],
 ) -> tuple[Examples, dict[str, Any]]:
     sample = labelled_sample(found, columns, limit, seed)
-    examples = Examples.of(sample.lefts, sample.rights, sample.labels, table, synonyms)
+    examples = Examples.of(sample.lefts, sample.rights, sample.labels, start.table, start.spec)
     if skipped := len(sample.labels) - len(examples):
         log.warning(
             "%s labelled pairs of %s have an empty or overlong text, and are left out",

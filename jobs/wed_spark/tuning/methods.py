@@ -10,14 +10,15 @@ import numpy as np
 from wed_core import baselines
 from wed_core.arrays import Floats
 from wed_core.metrics import Confusion, Objective, mcnemar, roc_auc, wilson_interval
+from wed_core.text.folding import fold
 from wed_core.texts import Texts
-from wed_core.tokens import fold
 from wed_core.weights import Weights
 from wed_spark.model.loading import Model
 from wed_spark.model.spec import ModelSpec
 from wed_spark.tuning.examples import Examples
-from wed_spark.tuning.fitting import THRESHOLD_SMOOTHING, Recipe, finish
+from wed_spark.tuning.fitting import Recipe, finish
 from wed_spark.tuning.search import Space, search
+from wed_spark.tuning.thresholds import THRESHOLD_SMOOTHING
 from wed_spark.vectors.table import VectorTable
 
 # One way to run a baseline: its settings, and the function that scores pairs with them.
@@ -57,7 +58,7 @@ def run_methods(
 def fit_wed(dev: Examples, space: Space, seed: int) -> ModelSpec:
     """Tune WED on all the given pairs."""
     measure, weights = search(dev, space, Objective(), seed)
-    return finish(ModelSpec("", measure, 1.0, weights), dev, Recipe(seed=seed))
+    return finish(replace(dev.start, measure=measure, weights=weights), dev, Recipe(seed=seed))
 
 
 def run_model(spec: ModelSpec, test: Examples, table: VectorTable) -> Outcome:

@@ -7,12 +7,14 @@ from wed_spark.errors import WedError
 from wed_spark.storage.fetching import local_copy
 from wed_spark.vectors.pieces import default_table, hub_table, model_table
 from wed_spark.vectors.stored import open_converted
-from wed_spark.vectors.table import VectorTable
+from wed_spark.vectors.table import VectorTable, spelling_table
+
+SPELLING = "spelling:1"
 
 
 def is_path(source: str) -> bool:
     """Tell whether vectors are named by where they are."""
-    return source != "default" and not source.startswith("hf:")
+    return source not in ("default", SPELLING) and not source.startswith("hf:")
 
 
 def open_vectors(
@@ -22,12 +24,14 @@ def open_vectors(
     allow_pickle: bool = False,
     fingerprint: str | None = None,
 ) -> VectorTable:
-    """Open `default`, `hf:NAME`, or a file or folder at any Hadoop URI.
+    """Open `default`, `spelling:1`, `hf:NAME`, or a file or folder at any Hadoop URI.
 
     Where releases have read a source in different ways, a model's `fingerprint` chooses.
     """
     if source == "default":
         return default_table()
+    if source == SPELLING:
+        return spelling_table()
     path = local_copy(source) if is_path(source) else None
     if path and not path.exists():
         raise WedError(

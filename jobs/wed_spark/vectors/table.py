@@ -12,16 +12,21 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from wed_core.arrays import Floats, Ints
+from wed_core.arrays import Bools, Floats, Ints
+from wed_core.spelt_vectors import spelt
+from wed_core.text.scripts import is_latin
 from wed_core.word_table import WordIndex, row_norms
 from wed_spark.errors import WedError
 
 
 @dataclass(frozen=True)
 class Header:
-    """`words` look a token up whole; `pieces` sum its sub-words; `fasttext` does either."""
+    """`words` look a token up whole; `pieces` sum its sub-words; `fasttext` does either.
 
-    kind: Literal["words", "pieces", "fasttext"]
+    `spelling` has no table: it hashes a word's letters.
+    """
+
+    kind: Literal["words", "pieces", "fasttext", "spelling"]
     source_format: str
     words: int
     dimensions: int
@@ -54,6 +59,8 @@ class VectorTable:
 
     def lookup(self, words: Sequence[str]) -> Floats:
         """Return a float32 row for each word, zero where it has no vector."""
+        if self.header.kind == "spelling":
+            return spelt(words, self.dimensions)
         if self.header.kind == "pieces":
             return _sum_rows(self._matrix, self._split(words))
         rows = WordIndex(self.arrays["keys"], self.arrays["rows"]).find(words)
@@ -63,6 +70,12 @@ class VectorTable:
         if self.header.kind == "fasttext" and len(unseen):
             vectors[unseen] = self._from_ngrams([words[at] for at in unseen.tolist()])
         return vectors
+
+    def covers(self, words: Sequence[str]) -> Bools:
+        """The default table has pieces of every script, but learnt only from English."""
+        if self.header.source_format != "wordllama":
+            return np.ones(len(words), bool)
+        return np.fromiter(map(is_latin, words), bool, len(words))
 
     @cached_property
     def _matrix(self) -> Floats:
@@ -134,7 +147,7 @@ def word_table(
     arrays = {"matrix": matrix, "keys": index.keys, "rows": word_rows[index.rows].astype(np.int64)}
     header = Header(
         "words", source_format, len(first_rows), matrix.shape[1], median,
-        _fingerprint(arrays, median), {}, irregular,
+        fingerprint_of(arrays, median), {}, irregular,
     )  # fmt: skip
     spellings = {"words": _as_bytes(json.dumps(list(words))), "word_rows": word_rows}
     return VectorTable(header, arrays | spellings)
@@ -145,7 +158,7 @@ def with_ngrams(table: VectorTable, ngrams: Floats, min_n: int, max_n: int) -> V
     if not len(ngrams) or max_n < min_n:
         return table
     old, options = table.header, {"min_n": min_n, "max_n": max_n}
-    fingerprint = _fingerprint({"ngrams": ngrams}, [old.fingerprint, options])
+    fingerprint = fingerprint_of({"ngrams": ngrams}, [old.fingerprint, options])
     header = Header(
         "fasttext", old.source_format, old.words, old.dimensions, old.median_norm,
         fingerprint, options, old.irregular,
@@ -162,9 +175,16 @@ def piece_table(
     options = {"word_prefix": word_prefix, "unknown_piece": unknown_piece}
     header = Header(
         "pieces", source_format, len(matrix), matrix.shape[1], _median(norms),
-        _fingerprint(arrays, options), options, {"zero_rows": int((norms == 0).sum())},
+        fingerprint_of(arrays, options), options, {"zero_rows": int((norms == 0).sum())},
     )  # fmt: skip
     return VectorTable(header, arrays)
+
+
+def spelling_table() -> VectorTable:
+    """Return the vectors `spelling:1`. A word of four letters has about the median length."""
+    return VectorTable(
+        Header("spelling", "spelling", 0, 256, 4.0, fingerprint_of({}, "spelling:1")), {}
+    )
 
 
 def _median(norms: Floats) -> float:
@@ -177,7 +197,8 @@ def _as_bytes(text: str) -> Ints:
     return np.frombuffer(text.encode(), np.uint8)
 
 
-def _fingerprint(arrays: Mapping[str, NDArray[Any]], settings: Any) -> str:
+def fingerprint_of(arrays: Mapping[str, NDArray[Any]], settings: Any) -> str:
+    """Hash arrays and the settings that they are read with."""
     digest = hashlib.sha256(json.dumps(settings, sort_keys=True).encode())
     for name in sorted(arrays):
         digest.update(f"{name}{arrays[name].shape}".encode())

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 from tests.samples import GOLDEN, PAIRS, ROOT, labelled_pairs, model_file
 from wed_core.plain import align
+from wed_core.text import TOKEN_RULES
 from wed_core.tokens import tokenize
 from wed_spark import WedError, load_model
 from wed_spark.model.encoder import STATUSES, Encoder, as_arrow
@@ -36,21 +37,27 @@ pieces = st.sampled_from(
         ".",
         "’",
         "`",
+        "-",
+        "what",
+        "'s",
+        "&",
+        "a",
     ]
 )
 awkward = st.lists(pieces | st.text(max_size=4), max_size=12).map("".join)
 
 
+@pytest.mark.parametrize("rules", TOKEN_RULES.values(), ids=TOKEN_RULES)
 @given(st.lists(awkward, min_size=1, max_size=5))
-def test_arrow_path_gives_the_tokens_of_the_plain_tokenizer(model, texts):
-    encoder = Encoder(model.table, model.spec.weights, {}, capacity=2_000)
+def test_arrow_path_gives_the_tokens_of_the_plain_tokenizer(model, rules, texts):
+    encoder = Encoder(model.table, model.spec.weights, {}, capacity=2_000, rules=rules)
     encoded = encoder.encode(as_arrow(["sliced off", *texts])[1:])
     assert [encoded.words(row, encoder.lexicon.words) for row in range(len(texts))] == list(
-        map(tokenize, texts)
+        map(rules.tokenize, texts)
     )
 
 
-def test_default_model_equals_the_plain_version(model):
+def test_a_plain_model_equals_the_plain_version(model):
     pairs = pd.read_csv(PAIRS)
     plain = [
         align(tokenize(a), tokenize(b), model.table, model.spec.measure, model.spec.weights).score
@@ -120,7 +127,16 @@ def test_relative_vectors_start_from_the_models_folder(tmp_path):
     ("changes", "phrase"),
     [
         ({"w": ...}, "needs w"),
-        ({"format": 2}, "upgrade"),
+        ({"format": 3}, "upgrade"),
+        ({"format": 2}, "needs tokens"),
+        ({"tokens": "en-2"}, '"format": 2'),
+        ({"format": 2, "tokens": "fr-9"}, "upgrade"),
+        ({"format": 2, "tokens": "en-2", "relations": "fr-9"}, "upgrade"),
+        ({"format": 2, "tokens": "en-2", "dimensions": 0}, "1 or more"),
+        ({"format": 2, "tokens": "en-2", "opposites": [["a", "b"]]}, "with relations"),
+        ({"format": 2, "tokens": "en-2", "opposites": [["a", "b", "c"]]}, "two words"),
+        ({"format": 2, "tokens": "en-2", "opposites": [["a", "A"]]}, "the same word"),
+        ({"conflicts": ["opposite"]}, "with relations"),
         ({"lamda": 1}, '"lamda" is no key'),
         ({"w": "10"}, "w must be a number"),
         ({"b": float("nan")}, "b must be a number"),
@@ -147,8 +163,20 @@ def test_misuse_of_score_is_named(model):
         model.score("a cat", "a dog")
     with pytest.raises(WedError, match="as many"):
         model.score(["a"], [])
-    with pytest.raises(WedError, match="en-1, en-boosted-1"):
+    with pytest.raises(WedError, match="en-1, en-2"):
         load_model("en-0")
+
+
+@pytest.mark.oldest
+def test_missing_texts_score_nan_and_other_values_are_named(model):
+    missing = pd.Series([np.nan, np.nan])
+    assert np.isnan(model.score(missing, ["a", "b"])).all()
+    assert len(model.score(missing[:0], missing[:0])) == 0
+    assert model.score(pd.Series(["a"], dtype="category"), np.array(["a"]))[0] == 1
+    with pytest.raises(WedError, match="Text 1 is 7, of type int"):
+        model.score(["a", 7], ["a", "b"])
+    with pytest.raises(WedError, match="Text 0 holds a lone surrogate"):
+        model.score(["a"], ["a\ud800"])
 
 
 @pytest.mark.oldest

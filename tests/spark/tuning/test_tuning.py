@@ -34,11 +34,20 @@ def test_a_tuned_model_works_on_new_pairs(wed, tmp_path, method):
     ).mean() > 0.7
     assert model.spec.measure.lam + model.spec.measure.mu <= 1
     assert model.spec.dedup_threshold >= model.threshold
-    assert (model.spec.forest is not None, model.spec.weights.kind != "none") == (
+    assert (model.spec.boosted is not None, model.spec.weights.kind != "none") == (
         method == "boosted",
         method != "paper",
     )
-    assert "held-out" in result.out
+    assert model.spec.to_json()["format"] == 1
+    for phrase in (
+        "held-out",
+        "en-2",
+        "majority class",
+        "precision of 0.9",
+        "Conflicts are off",
+        "--from default",
+    ):
+        assert phrase in result.out
 
 
 def test_tuning_repeats_whatever_the_order_and_says_when_it_samples(wed, tmp_path, mounted):
@@ -67,10 +76,7 @@ def test_tuning_repeats_whatever_the_order_and_says_when_it_samples(wed, tmp_pat
 def test_the_printed_figure_is_chance_when_the_labels_are_noise(model):
     pairs, labels = labelled_pairs(1_000), np.random.default_rng(0).random(1_000) < 0.5
     examples = Examples.of(list(pairs.question1), list(pairs.question2), list(labels), model.table)
-    assert (
-        tune(examples, model.table, "default", Recipe("boosted")).tuning["held_out"]["accuracy"]
-        < 0.6
-    )
+    assert tune(examples, Recipe("boosted"), model).tuning["held_out"]["accuracy"] < 0.6
 
 
 def test_what_cannot_be_tuned_is_refused_with_its_cause(wed, tmp_path):

@@ -1,9 +1,5 @@
-"""What the boosted trees see of a pair. Every feature is the same with the texts swapped.
+"""The features that need no relations: WED at three settings, unmatched weight, word order."""
 
-Stored trees name these features, so a released feature never changes its meaning.
-"""
-
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -13,6 +9,7 @@ from wed_core import kernel
 from wed_core.arrays import Bools, Floats, Ints
 from wed_core.blocks import Block
 from wed_core.conflicts.word_classes import NEGATOR, NUMBER, THING
+from wed_core.features.sums import DIFFERENCE, REST_A, REST_B, SHARED_A, SHARED_B, Sums
 from wed_core.lexicon import Lexicon
 from wed_core.measure import EXACT_MATCH_BIAS, Measure
 from wed_core.scratch import Scratch
@@ -34,26 +31,18 @@ _OF_THE_PAIR = (
     "cosine", "rest_cosine", "difference", "shared_norm", "shared_heaviest", "shared_count",
     "same_first", "same_second", "length_gap",
 )  # fmt: skip
-FEATURE_NAMES = (*_OF_THE_PAIR, *(f"{name}_{end}" for name in _OF_A_TEXT for end in ("min", "max")))
-
-
-@dataclass(frozen=True)
-class Description:
-    """A block as the trees see it."""
-
-    features: Floats  # (features, batch)
-    distance: Floats  # (batch,) at the model's own setting
-    identical: Bools  # (batch,)
+NAMES = (*_OF_THE_PAIR, *(f"{name}_{end}" for name in _OF_A_TEXT for end in ("min", "max")))
 
 
 def describe(
-    block: Block, lexicon: Lexicon, weights: Floats, measure: Measure, scratch: Scratch
-) -> Description:
-    """Compute every feature of a block."""
+    block: Block, lexicon: Lexicon, measure: Measure, scratch: Scratch
+) -> tuple[Floats, Floats]:
+    """Return the distances at the model's own setting, and the features: (NAMES, batch)."""
+    weights = lexicon.weights
     same = (block.a[:, None] == block.b) & (block.a > 0)[:, None]
     alone_a, alone_b = ~same.any(axis=1) & (block.a > 0), ~same.any(axis=0) & (block.b > 0)
     norm_a, norm_b = lexicon.norms.take(block.a), lexicon.norms.take(block.b)
-    sums = _Sums(norm_a, alone_a, norm_b, alone_b)
+    sums = Sums(norm_a, alone_a, norm_b, alone_b)
     comparison = kernel.compare(block, lexicon, scratch, sums.add)
 
     distance, score = kernel.wed(comparison, weights, measure, scratch)
@@ -70,8 +59,8 @@ def describe(
     a = _of_a_text(block.a, block.length_b, lexicon, weights, closeness, same, bigrams, trigrams)
     mirrored = (cells.swapaxes(0, 1) for cells in (closeness, same, bigrams, trigrams))
     b = _of_a_text(block.b, block.length_a, lexicon, weights, *mirrored)
-    a |= sums.of_a_text(_SHARED_A, _REST_A, _SHARED_B + _REST_B)
-    b |= sums.of_a_text(_SHARED_B, _REST_B, _SHARED_A + _REST_A)
+    a |= sums.of_a_text(SHARED_A, REST_A, SHARED_B + REST_B)
+    b |= sums.of_a_text(SHARED_B, REST_B, SHARED_A + REST_A)
 
     length, alone = block.length_a + block.length_b, a["alone_count"] + b["alone_count"]
     pair = {
@@ -81,10 +70,10 @@ def describe(
         "wed_ordered_distance": ordered_distance,
         "edit_distance": edits / length,
         "order_loss": edits - alone,
-        "cosine": sums.cosine(_SHARED_A + _REST_A, _SHARED_B + _REST_B),
-        "rest_cosine": sums.cosine(_REST_A, _REST_B),
-        "difference": sums.dot(_DIFFERENCE, _DIFFERENCE),
-        "shared_norm": sums.norm(_SHARED_A + _SHARED_B),
+        "cosine": sums.cosine(SHARED_A + REST_A, SHARED_B + REST_B),
+        "rest_cosine": sums.cosine(REST_A, REST_B),
+        "difference": sums.dot(DIFFERENCE, DIFFERENCE),
+        "shared_norm": sums.norm(SHARED_A + SHARED_B),
         "shared_heaviest": (norm_a * ~alone_a).max(axis=0),
         "shared_count": length - alone,
         "same_first": same[0, 0],
@@ -93,8 +82,7 @@ def describe(
     }
     rows = [pair[name] for name in _OF_THE_PAIR]
     rows += [end(a[name], b[name]) for name in _OF_A_TEXT for end in (np.minimum, np.maximum)]
-    # On a grid, so that no tree learns to split values that differ only by rounding.
-    return Description(np.rint(np.array(rows, np.float32) * 1024) / 1024, distance, edits == 0)
+    return distance, np.array(rows, np.float32)
 
 
 def _of_a_text(
@@ -154,46 +142,3 @@ def _of_a_text(
 
 def _count(mask: Bools | np.bool_) -> Floats:
     return mask.sum(axis=0, dtype=np.int16).astype(np.float32)
-
-
-_SHARED_A, _REST_A, _SHARED_B, _REST_B = np.eye(4, dtype=np.float32)
-_DIFFERENCE = _SHARED_A + _REST_A - _SHARED_B - _REST_B
-
-
-class _Sums:
-    """Four summed vectors a pair: of each text's shared tokens, and of the rest of its tokens."""
-
-    def __init__(self, norm_a: Floats, alone_a: Bools, norm_b: Floats, alone_b: Bools) -> None:
-        len_a, batch = norm_a.shape
-        self._mix = np.zeros((batch, 4, len_a + len(norm_b)), np.float32)
-        self._mix[:, 0, :len_a], self._mix[:, 1, :len_a] = (
-            (norm_a * ~alone_a).T,
-            (norm_a * alone_a).T,
-        )
-        self._mix[:, 2, len_a:], self._mix[:, 3, len_a:] = (
-            (norm_b * ~alone_b).T,
-            (norm_b * alone_b).T,
-        )
-        self._products = np.zeros((batch, 4, 4), np.float32)
-
-    def add(self, pairs: slice, units: Floats) -> None:
-        sums = self._mix[pairs] @ units
-        # NumPy sends a matrix times its own transpose to a BLAS routine that is slow when small.
-        np.matmul(sums, sums.copy().transpose(0, 2, 1), out=self._products[pairs])
-
-    def dot(self, x: Floats, y: Floats) -> Floats:
-        return self._products.reshape(-1, 16) @ np.outer(x, y).ravel().astype(np.float64)
-
-    def norm(self, x: Floats) -> Floats:
-        return np.sqrt(np.maximum(self.dot(x, x), 0))
-
-    def cosine(self, x: Floats, y: Floats) -> Floats:
-        return self.dot(x, y) / (self.norm(x) * self.norm(y) + _TINY)
-
-    def of_a_text(self, shared: Floats, rest: Floats, other: Floats) -> dict[str, Floats]:
-        return {
-            "rest_norm": self.norm(rest),
-            "rest_to_shared": self.cosine(rest, shared),
-            "rest_to_other": self.cosine(rest, other),
-            "sum_norm": self.norm(shared + rest),
-        }

@@ -1,0 +1,57 @@
+"""A model's trees with the features that they read, and their JSON form."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from wed_core.trees import MAX_LEAVES, Forest
+from wed_spark.model.fields import fields, number, typed
+
+
+@dataclass(frozen=True)
+class Boosted:
+    """Pairs whose WED score is under `far` skip the trees, and score at most `far_score`."""
+
+    features: tuple[str, ...]
+    forest: Forest
+    far: float = 0.0
+    far_score: float = 0.0
+    words: Mapping[str, float] = field(default_factory=dict)  # added for each unexplained stem
+
+    def to_json(self) -> dict[str, Any]:
+        """Return the model file's `boosted`."""
+        gate = {"far": self.far, "far_score": self.far_score} if self.far else {}
+        trees = {"bias": self.forest.bias, "trees": list(self.forest.trees)}
+        words = {"words": dict(self.words)} if self.words else {}
+        return gate | {"features": list(self.features)} | trees | words
+
+    @classmethod
+    def from_json(cls, value: Any) -> "Boosted":
+        """Check and read a model file's `boosted`."""
+        given = fields(
+            value, "boosted", ("features", "bias", "trees"), ("far", "far_score", "words")
+        )
+        names = [
+            typed(name, str, "a feature") for name in typed(given["features"], list, "features")
+        ]
+        if any(_leaves(tree, names) > MAX_LEAVES for tree in typed(given["trees"], list, "trees")):
+            raise ValueError(f"a tree has more than {MAX_LEAVES} leaves")
+        far, far_score = (number(given.get(key, 0), key) for key in ("far", "far_score"))
+        if not (0 <= far <= 1 and 0 <= far_score <= 1):
+            raise ValueError("far and far_score are scores, which lie between 0 and 1")
+        trees = tuple(tree if isinstance(tree, list) else float(tree) for tree in given["trees"])
+        listed = typed(given.get("words", {}), dict, "words")
+        words = {word: number(value, f'the value of "{word}"') for word, value in listed.items()}
+        return cls(
+            tuple(names), Forest(number(given["bias"], "bias"), trees), far, far_score, words
+        )
+
+
+def _leaves(tree: Any, features: Sequence[str]) -> int:
+    if not isinstance(tree, list):
+        number(tree, "a leaf")
+        return 1
+    if len(tree) != 4 or type(tree[0]) is not int or not 0 <= tree[0] < len(features):
+        raise ValueError("a tree's split must be [feature, threshold, low, high]")
+    number(tree[1], "a split's threshold")
+    return _leaves(tree[2], features) + _leaves(tree[3], features)

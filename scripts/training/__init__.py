@@ -1,0 +1,1 @@
+"""The pairs that the built-in models learn from."""

@@ -1,0 +1,104 @@
+"""Fit the trees, the words' values, the calibration and the thresholds of a built-in model."""
+
+from dataclasses import replace
+from zlib import crc32
+
+import numpy as np
+import pandas as pd
+from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.linear_model import LogisticRegression
+
+from wed_core.arrays import Bools, Floats
+from wed_core.metrics import Objective
+from wed_core.relations.facts import UNCOVERED
+from wed_core.trees import Forest, Tree, sigmoid
+from wed_spark.model.boosted import Boosted
+from wed_spark.model.scorer import Verdicts
+from wed_spark.model.spec import ModelSpec
+from wed_spark.tuning.boosting import export
+from wed_spark.tuning.corrections import common_words, word_counts, word_values
+
+# By source: the weight of a non-duplicate, and of a duplicate. One intent is looser than a
+# duplicate, so banking77 teaches mostly what to keep apart.
+WEIGHTS = {
+    "quora dev": (1, 1), "quora": (1, 1.5), "paws": (1.5, 1.5), "written": (4, 4),
+    "fellows": (0.4, 0.4), "banking": (2.5, 0.5), "generated": (0.5, 0.6), "random": (1, 1),
+}  # fmt: skip
+BALANCED = ("quora dev", "quora", "paws", "written")  # on which the scores are calibrated
+FAR = 0.2  # nine in ten random pairs of questions have a lower WED score
+DEDUP_PRECISION = 0.83  # on Quora's held-out pairs; groups come out a little less precise
+# The trees learn only from English, and would be too sure of anything else.
+_UNCOVERED_VALUE = -0.2
+_RISING = ("wed", "wed_in_order", "sum_cosine", "alike_things", "sentence_cosine")
+_FALLING = ("distant_weight", "distant_share", "sum_difference", "inner_weight")
+
+
+class Lessons:
+    """The described pairs that the trees decide."""
+
+    def __init__(self, pairs: pd.DataFrame, described: Verdicts, spec: ModelSpec) -> None:
+        assert described.features is not None
+        # Beside a sentence encoder the trees cost little, and far pairs are what it is for.
+        self.far = 0.0 if spec.sentences else FAR
+        self.spec, self.near = spec, described.score >= self.far
+        self.pairs, self.features = pairs[self.near], described.features[:, self.near]
+        self.free = described.conflict[self.near] == 0
+        self.labels = self.pairs.is_duplicate.to_numpy() == 1
+        self.weights = np.array(
+            [
+                WEIGHTS[s][y]
+                for s, y in zip(self.pairs.source, self.pairs.is_duplicate, strict=True)
+            ],
+            float,
+        )
+        open_words = [described.open_words[row] for row in np.flatnonzero(self.near).tolist()]
+        self.vocabulary = common_words(open_words, 40)
+        self.counts = word_counts(open_words, self.vocabulary)
+
+    def fit(self, rows: Bools, seed: int) -> tuple[Forest, Floats, Floats]:
+        """Return trees and words' values fitted on some pairs, and the logits of all."""
+        names = self.spec.feature_names
+        classifier = HistGradientBoostingClassifier(
+            max_iter=260, learning_rate=0.1, max_leaf_nodes=28, min_samples_leaf=30, max_bins=63,
+            max_features=0.2, l2_regularization=20, early_stopping=False, random_state=seed,
+            monotonic_cst=[(name in _RISING) - name.startswith(_FALLING) for name in names],
+        )  # fmt: skip
+        forest = export(
+            classifier.fit(self.features.T[rows], self.labels[rows], self.weights[rows])
+        )
+        logits = forest.logits(self.features)
+        typed = self.weights * rows * (self.pairs.source != "generated").to_numpy()
+        values = word_values(self.counts, logits, self.labels * 1.0, typed, caution=15)
+        return forest, values, logits + self.counts @ values
+
+
+def fitted(lessons: Lessons, seed: int) -> tuple[ModelSpec, pd.DataFrame]:
+    """Calibrate on a held-out sixth, then fit on all. Return that sixth too, with its scores."""
+    pairs, labels = lessons.pairs, lessons.labels
+    held = np.array([crc32(text.encode()) % 6 == 0 for text in pairs.question1])
+    logits = lessons.fit(~held, seed)[2]
+    even = held & pairs.source.isin(BALANCED).to_numpy()
+    platt = LogisticRegression(C=1e6).fit(logits[even, None], labels[even], lessons.weights[even])
+    scale, shift = platt.coef_.item(), platt.intercept_.item()
+    scores = np.where(lessons.free, sigmoid(scale * logits + shift), -np.inf)
+    quora = held & (pairs.source == "quora").to_numpy()
+    strict, _ = Objective("precision", DEDUP_PRECISION).best(scores[quora], labels[quora])
+
+    forest, values, _ = lessons.fit(np.ones(len(pairs), bool), seed)
+    trees = tuple(_scaled(tree, scale) for tree in forest.trees)
+    words = {
+        w: round(v * scale, 3)
+        for w, v in zip(lessons.vocabulary, values.tolist(), strict=True)
+        if v
+    }
+    words[UNCOVERED] = _UNCOVERED_VALUE
+    forest = Forest(round(forest.bias * scale + shift, 4), trees)
+    boosted = Boosted(lessons.spec.feature_names, forest, lessons.far, 0.02, words)
+    spec = replace(lessons.spec, boosted=boosted, dedup_threshold=round(strict, 2))
+    return spec, pairs.assign(score=scores)[held]
+
+
+def _scaled(tree: Tree, scale: float) -> Tree:
+    if isinstance(tree, list):
+        return [*tree[:2], _scaled(tree[2], scale), _scaled(tree[3], scale)]
+    return round(tree * scale, 4)

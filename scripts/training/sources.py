@@ -1,0 +1,89 @@
+"""Every pair that `en-2` learns from, with its source and its weight."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from bench.data import COLUMNS, banking, quora, quora_half, tuning_and_test
+
+from training.generated import generated_pairs
+from wed_core.arrays import Floats
+from wed_core.baselines import text_directions
+from wed_core.relations.dictionary import dictionary
+from wed_spark.model.encoder import as_arrow
+from wed_spark.model.loading import Model
+from wed_spark.tuning.written import written_pairs
+
+_GENERATED, _RANDOM = 20_000, 15_000
+_NEAREST, _FARTHER = (0, 1, 2, 5, 40), (4,)
+
+
+def directions(model: Model, texts: pd.Series) -> Floats:
+    """Return the unit vector of each text's summed word vectors."""
+    encoder = model.scorer().encoder
+    return np.concatenate(
+        [
+            text_directions(side, encoder.lexicon.units, encoder.lexicon.norms)
+            for _, (side,), _ in encoder.batches(as_arrow(texts))
+        ]
+    )
+
+
+def neighbour_pairs(
+    requests: pd.DataFrame, model: Model, ranks: Sequence[int] = _NEAREST
+) -> pd.DataFrame:
+    """Pair each request with those at these ranks of nearness. One intent counts as a duplicate."""
+    vectors = directions(model, requests.question)
+    cosines = vectors @ vectors.T
+    np.fill_diagonal(cosines, -1)
+    nearest = np.argpartition(-cosines, ranks, axis=1)[:, ranks]
+    two = np.stack([np.repeat(np.arange(len(requests)), len(ranks)), nearest.ravel()], axis=1)
+    a, b = (requests.iloc[rows] for rows in np.unique(np.sort(two, axis=1), axis=0).T)
+    columns = a.question.values, b.question.values, (a.intent.values == b.intent.values) * 1
+    return pd.DataFrame(dict(zip(COLUMNS, columns, strict=True)))
+
+
+def _fellows(written: pd.DataFrame, model: Model) -> pd.DataFrame:
+    """Pair questions of one writer that are near but not nearest, and so almost never the same."""
+    by_subject = (
+        neighbour_pairs(some.assign(question=some.question2, intent=some.index), model, _FARTHER)
+        for _, some in written.groupby("subject")
+    )
+    return pd.concat(by_subject)
+
+
+def training_pairs(data: Path, model: Model, seed: int = 0) -> pd.DataFrame:
+    """Return question1, question2, is_duplicate and source. `model` finds the near neighbours."""
+    questions = pd.concat(
+        [
+            quora(data, "dev").assign(source="quora dev"),
+            quora_half(data, odd=True).assign(source="quora"),
+        ]
+    )
+    paws, written = tuning_and_test(data, "paws")[0], written_pairs()
+    same = quora_half(data, odd=True).query("is_duplicate == 1")
+    reworded = written[written.kind.isin(["reworded", "synonym", "reordered", "chatter"])]
+    # A text beside itself, so that the changed word is all that differs.
+    alone = [*same.question1[:6_000], *paws.question1, *paws.question2]
+    bases = [
+        *zip(same.question1[:4_000], same.question2, strict=False),
+        *zip(alone, alone, strict=True),
+        *zip(reworded.question1, reworded.question2, strict=True),
+    ]
+    strangers = {
+        name: questions.question1.sample(_RANDOM, random_state=seed + n).to_numpy()
+        for n, name in enumerate(COLUMNS[:2])
+    }
+    parts = [
+        questions,
+        paws.assign(source="paws"),
+        written.assign(source="written"),
+        _fellows(written, model).assign(source="fellows"),
+        neighbour_pairs(banking(data, "train"), model).assign(source="banking"),
+        generated_pairs(bases, dictionary("en-2"), _GENERATED, seed).assign(source="generated"),
+        pd.DataFrame(strangers)
+        .query("question1 != question2")
+        .assign(is_duplicate=0, source="random"),
+    ]
+    return pd.concat(parts, ignore_index=True)

@@ -1,0 +1,62 @@
+"""The number conflict of models with relations: signs, dates, times and codes count too."""
+
+import re
+from collections.abc import Iterator
+from fractions import Fraction
+
+from wed_core.conflicts.number import Number, disagree, numbers
+from wed_core.conflicts.reading import Reading, Text
+from wed_core.relations import classes as c
+from wed_core.relations import kinds as k
+
+_PLAIN = re.compile(r"(?!0\d\d)[\d.,]+(?:k|m|bn|st|nd|rd|th)?")
+_SIGNED = re.compile(r"-(\d{1,30}(?:,\d{3}){0,9}(?:\.\d{1,30})?)[cf]?")
+_DATE = re.compile(r"(\d{1,4})([/-])(\d\d?)\2(\d{1,4})|(\d\d?)(\.)(\d\d?)\.(\d{4})")
+_TIME_OR_FRACTION = re.compile(r"(\d{1,9})([:/])(\d{1,9})")
+_WITH_LETTERS = re.compile(r"([a-z]*)(\d{1,30}(?:\.\d{1,30})?)([a-z]*)")
+
+
+def other_figure(pair: Reading) -> str | None:
+    """Say so if each text has a number, date or code that the other lacks."""
+    joined = [link for link in pair.links if link.bits & k.JOINED]  # "PS5" and "PS 5"
+    in_a = list(_figures(pair.a, pair.b, {link.i for link in joined}))
+    in_b = list(_figures(pair.b, pair.a, {link.j for link in joined}))
+    if not disagree(in_a, in_b):
+        return None
+    x, y = (
+        " ".join(w for w, bits, alone in zip(*text[:3], strict=True) if alone and bits & c.NUMBER)
+        for text in (pair.a, pair.b)
+    )
+    return f"{x} and {y} are different numbers" if x and y else "the numbers differ"
+
+
+def _figures(text: Text, other: Text, skipped: set[int]) -> Iterator[Number]:
+    plain = []
+    for at, word in enumerate(text.words):
+        if at and text.words[at - 1] == "minus" and word[0].isdigit():
+            word = f"-{word}"
+        special = text.classes[at] & c.NUMBER and not word.isalpha() and not _PLAIN.fullmatch(word)
+        if special and at not in skipped:
+            yield Number(frozenset(_readings(word, other)), frozenset(), False)
+        plain.append("?" if special or at in skipped else word)
+    yield from numbers(plain)
+
+
+def _readings(word: str, other: Text) -> set[Fraction | str]:
+    """Return what a token may mean. A date's order is never guessed."""
+    if signed := _SIGNED.fullmatch(word):
+        return {-Fraction(signed[1].replace(",", ""))}
+    if _DATE.fullmatch(word):
+        parts = list(map(int, re.split("[/.-]", word)))
+        in_words = not any(map(_DATE.fullmatch, other.words))  # as in "7 March 2025"
+        return {f"date {parts}", *(map(Fraction, parts) if in_words else ())}
+    if two := _TIME_OR_FRACTION.fullmatch(word):
+        first, second = int(two[1]), int(two[3])
+        if two[2] == "/" and second:
+            return {Fraction(first, second)}
+        return {f"{first}:{second}", *[Fraction(first)] * (second == 0)}
+    if (mixed := _WITH_LETTERS.fullmatch(word)) and bool(mixed[1]) != bool(mixed[3]):
+        things = (w for w, bits, alone in zip(*other[:3], strict=True) if alone and bits & c.THING)
+        if any(thing[0] == (mixed[1] or mixed[3])[0] for thing in things):  # v2, version 2
+            return {word, Fraction(mixed[2])}
+    return {word}

@@ -1,0 +1,106 @@
+"""One pair of a block as plain lists, for the rules that read it word by word."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from wed_core.arrays import Ints
+from wed_core.conflicts.word_classes import NEGATORS
+from wed_core.relations import classes as c
+from wed_core.relations import kinds as k
+from wed_core.relations.asking import Asking
+from wed_core.relations.facts import Facts
+from wed_core.relations.matching import Matching, Side
+
+
+class Text(NamedTuple):
+    """A text's tokens, with an entry for each in the lists, and what it asks."""
+
+    words: list[str]
+    classes: list[int]
+    open: list[bool]
+    inner: list[bool]
+    asked: int
+    mentioned: int
+    negators: int
+    stems: list[str]
+
+
+class Link(NamedTuple):
+    """Two related words, by their places."""
+
+    i: int
+    j: int
+    bits: int
+    anchors: int
+    opposed: bool
+    in_phrase: bool
+
+
+@dataclass(frozen=True)
+class Reading:
+    """Two texts, in an order that does not depend on how they were given."""
+
+    a: Text
+    b: Text
+    links: list[Link]
+    reversals: int
+
+    @cached_property
+    def stems(self) -> tuple[list[str], list[str]]:
+        """Return the texts without greetings, and with one spelling for words of one meaning."""
+        a, b = self.a.stems, self.b.stems.copy()
+        for link in self.links:
+            if link.bits & k.SAME_MEANING and not link.in_phrase:
+                b[link.j] = a[link.i]
+        a, b = (
+            [
+                "not" if bits & c.NEGATOR and stem not in NEGATORS else stem  # "fail to"
+                for stem, bits in zip(stems, text.classes, strict=True)
+                if not bits & c.CHATTER and not (stem == "long" and bits == c.WORD)
+            ]
+            for stems, text in ((a, self.a), (b, self.b))
+        )
+        return a, b
+
+
+def readings(
+    columns: Ints, matching: Matching, asks: tuple[Asking, Asking], facts: Facts
+) -> Iterator[Reading]:
+    """Read some columns of a block, which are given in order."""
+    i, j, column = matching.cells
+    wanted = np.zeros(matching.alike.shape[2], bool)
+    wanted[columns] = True
+    at = np.flatnonzero(wanted[column] & ((matching.bits > 0) | (matching.anchors > 0)))
+    at = at[np.argsort(column[at], kind="stable")]
+    parts = (i, j, matching.bits, matching.anchors, matching.opposed, matching.in_phrase)
+    cells = list(zip(*(part[at].tolist() for part in parts), strict=True))
+    ends = column[at].searchsorted(columns, "right").tolist()
+    texts = [
+        _texts(columns, side, asked, facts)
+        for side, asked in zip((matching.a, matching.b), asks, strict=True)
+    ]
+    for a, b, start, end, reversals in zip(
+        *texts, [0, *ends], ends, matching.reversals[columns].tolist(), strict=False
+    ):
+        some = cells[start:end]
+        if a.words > b.words:
+            a, b, some = b, a, [(cell[1], cell[0], *cell[2:]) for cell in some]
+        yield Reading(a, b, list(map(Link._make, sorted(some))), reversals)
+
+
+def _texts(columns: Ints, side: Side, asks: Asking, facts: Facts) -> Iterator[Text]:
+    lists = (
+        part[:, columns].T.tolist() for part in (side.ids, side.classes, side.open, side.inner)
+    )
+    bits = (part[columns].tolist() for part in (asks.asked, asks.mentioned, side.negators))
+    names = facts.lexicon.words
+    for ids, classes, is_open, inner, asked, mentioned, negators in zip(*lists, *bits, strict=True):
+        words = [names[at] for at in ids if at]
+        size, stems = len(words), [facts.stems[at] for at in ids if at]
+        yield Text(
+            words, classes[:size], is_open[:size], inner[:size], asked, mentioned, negators, stems
+        )

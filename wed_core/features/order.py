@@ -1,0 +1,75 @@
+"""Features of word order, among the words that mean the same in both texts."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wed_core.arrays import Bools, Floats, Ints
+from wed_core.relations import classes as c
+from wed_core.relations.asking import preceding
+from wed_core.relations.matching import Side
+
+_PIVOTS = {
+    "link": c.AND | c.OR, "stop": c.STOP, "marker": c.MARKER, "thing": c.THING,
+    "verb": c.AUXILIARY,
+}  # fmt: skip
+OF_A_TEXT = (
+    "pairs_kept", "triples_kept", "thing_pairs_broken", "steps_back", "things_back", "drift",
+    "largest_drift", "roles_changed", "roles_lost", "neighbours_swapped", "moved_in_place",
+    "moved_at_link", *(f"turns_on_{name}" for name in _PIVOTS),
+)  # fmt: skip
+
+
+def count(mask: Bools | Any) -> Floats:
+    """Count down each column."""
+    return mask.sum(axis=0, dtype=np.int16).astype(np.float32)
+
+
+def order_of(own: Side, other: Side, alike: Bools) -> dict[str, NDArray[Any]]:
+    """Describe one text against the other. `alike` is (own, other, batch)."""
+    length, other_length = count(own.ids > 0), count(other.ids > 0)
+    place = np.arange(1, alike.shape[1] + 1, dtype=np.int16)[:, None]
+    once = alike.sum(axis=1, dtype=np.int16) == 1
+    partner = (alike * place).max(axis=1) * once  # from 1; 0 unless there is exactly one
+    fixed = once & own.has(c.THING | c.OTHERS | c.SPEAKER)
+    of_things = partner * fixed
+    latest = np.maximum.accumulate(of_things)
+    earliest = np.minimum.accumulate((of_things + ~fixed * place[-1])[::-1])[::-1]
+    # A word with a thing before it and one after it that have changed sides.
+    pivot = (alike & (latest[:, None] > place) & (earliest[:, None] < place)).any(axis=1)
+
+    pairs = alike[1:, 1:] & alike[:-1, :-1]
+    in_pair, shared = pairs.any(axis=1), own.has(c.THING) & ~own.open
+    position = np.arange(1, len(own.ids) + 1, dtype=np.float32)[:, None]
+    drift = np.rint(np.abs(partner / other_length - position / length) * 256) / 256 * fixed
+
+    there = np.maximum(partner - 1, 0).astype(np.intp) * len(length) + np.arange(len(length))
+    role, other_role = _roles(own), _roles(other).take(there)
+    back = fixed & (partner < latest)
+    # A thing that stands between the same two words as another thing does in the other text.
+    framed = (alike[:-2, :-2] & alike[2:, 2:] & ~alike[1:-1, 1:-1]).any(axis=1) & shared[1:-1]
+    linked = own.has(c.AND | c.OR | c.STOP)
+    return {
+        "pairs_kept": count(in_pair) / length,
+        "triples_kept": count((pairs[1:, 1:] & alike[:-2, :-2]).any(axis=1)) / length,
+        "thing_pairs_broken": count(~in_pair & shared[1:] & shared[:-1]),
+        "steps_back": count(once & (partner < np.maximum.accumulate(partner))),
+        "things_back": count(back),
+        "drift": drift.sum(axis=0),
+        "largest_drift": drift.max(axis=0),
+        "roles_changed": count(fixed & (role != other_role) & (role > 0) & (other_role > 0)),
+        "roles_lost": count(fixed & (role > 0) & (other_role == 0)),
+        "neighbours_swapped": count(fixed[1:] & (of_things[:-1] == of_things[1:] + 1)),
+        "moved_in_place": count(framed),
+        "moved_at_link": count(back & preceding(linked)),
+    } | {f"turns_on_{name}": count(pivot & own.has(bits)) for name, bits in _PIVOTS.items()}
+
+
+def _roles(side: Side) -> Ints:
+    """Give each token the id of the marker that governs it, or 0: "to" in "to my old phone"."""
+    roles = side.ids * side.has(c.MARKER)
+    carried = side.has(c.THING | c.DETERMINER)
+    for _ in range(3):
+        roles[1:] += roles[:-1] * (carried[1:] & (roles[1:] == 0))
+    return roles

@@ -1,0 +1,115 @@
+"""The shipped table of English words and their relations. `scripts/build_relations.py` makes it."""
+
+from collections.abc import Iterator, Mapping
+from functools import cache
+from pathlib import Path
+from typing import Any
+from zlib import crc32
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wed_core.arrays import Ints
+
+RELATIONS = ("en-2",)
+NOUN, VERB, ADJECTIVE, ADVERB = 1, 2, 4, 8
+ROW_BITS = 20
+
+# An ending, what it replaced, and the parts of speech that take it.
+_ENDINGS = {
+    "s": [("s", "", NOUN | VERB), ("es", "", NOUN | VERB), ("ies", "y", NOUN | VERB)],
+    "n": [("men", "man", NOUN)],
+    "d": [("ed", "e", VERB), ("ed", "", VERB), ("ied", "y", VERB)],
+    "g": [("ing", "e", VERB), ("ing", "", VERB)],
+    "r": [("er", "e", ADJECTIVE), ("er", "", ADJECTIVE), ("ier", "y", ADJECTIVE)],
+    "t": [("est", "e", ADJECTIVE), ("est", "", ADJECTIVE), ("iest", "y", ADJECTIVE)],
+}
+
+
+class Dictionary:
+    """Arrays by row. A row is a word's base form, or a phrase of two words; row 0 is no word."""
+
+    def __init__(self, arrays: Mapping[str, NDArray[Any]]) -> None:
+        self.words = arrays["words"].tobytes().decode().split("\n")
+        self.rows = dict(zip(self.words, range(len(self.words)), strict=True))
+        irregular = arrays["irregular"].tobytes().decode().split()
+        self._irregular = dict(zip(irregular[::2], irregular[1::2], strict=True))
+        self._parts = arrays["parts"].tobytes()  # every part of speech that a word can be
+        self.part, self.topic, self.is_name = arrays["part"], arrays["topic"], arrays["is_name"]
+        self.commonness = arrays["commonness"]
+        self.parents = arrays["parents"]  # (3, rows) what its commonest senses are kinds of
+        self._trigrams = frozenset(arrays["trigrams"].tobytes().decode().split())
+        self._phrase_keys, self._phrase_rows = arrays["phrase_keys"], arrays["phrase_rows"]
+        firsts = np.repeat(np.arange(len(self.words)), arrays["pair_counts"])
+        self._pair_keys = firsts << ROW_BITS | arrays["pair_seconds"]
+        self._pair_bits = arrays["pair_bits"]
+
+    def base(self, word: str) -> int:
+        """Return the row of the word that this one is an inflection of, or 0."""
+        if word in self._irregular:
+            return self.rows[self._irregular[word]]
+        for ending, replaced, parts in _ENDINGS.get(word[-1], ()):
+            if word.endswith(ending) and len(word) - len(ending) + len(replaced) > 1:
+                stem = word[: -len(ending)] + replaced
+                undoubled = stem[:-1] if stem[-1] == stem[-2] and ending[-1] != "s" else ""
+                row = self.rows.get(stem, 0)
+                row = row if self._parts[row] & parts else self.rows.get(undoubled, 0)
+                if self._parts[row] & parts and not word.endswith("ss"):
+                    return row
+        return 0
+
+    def stem(self, word: str) -> str:
+        """Return a word without its inflection."""
+        return self.words[self.base(word)] or word
+
+    def oddness(self, word: str) -> int:
+        """Count a word's runs of three letters that English hardly has."""
+        marked = f"^{word}$"
+        return sum(marked[at : at + 3] not in self._trigrams for at in range(len(word)))
+
+    def is_code(self, word: str) -> bool:
+        """Tell whether a word is plainly a string of letters that nobody would pronounce."""
+        return (
+            4 < len(word) < 40
+            and word not in self.rows
+            and word.isascii()
+            and word.isalpha()
+            and self.oddness(word) > 2
+            and not self.base(word)
+        )
+
+    def phrases(self, first: Ints, second: Ints) -> Ints:
+        """Return the row of each phrase, or 0, given the `word_key`s of its words' stems."""
+        return _find(self._phrase_keys, self._phrase_rows, phrase_key(first, second))
+
+    def related(self, first: Ints, second: Ints) -> Ints:
+        """Return the bits of `kinds` that the table has for each two rows."""
+        keys = np.minimum(first, second).astype(np.int64) << ROW_BITS | np.maximum(first, second)
+        return _find(self._pair_keys, self._pair_bits, keys)
+
+    def pairs(self) -> Iterator[tuple[str, str, int]]:
+        """Yield every two related words, with their bits."""
+        for key, bits in zip(self._pair_keys.tolist(), self._pair_bits.tolist(), strict=True):
+            yield self.words[key >> ROW_BITS], self.words[key % 2**ROW_BITS], bits
+
+
+def word_key(word: str) -> int:
+    """Return a hash of a word, in 32 bits."""
+    return crc32(word.encode(errors="surrogatepass"))
+
+
+def phrase_key(first: Ints, second: Ints) -> Ints:
+    """Join two words' keys."""
+    return first.astype(np.uint64) << np.uint64(32) | second.astype(np.uint64)
+
+
+def _find(keys: Ints, values: Ints, wanted: Ints) -> Ints:
+    at = keys.searchsorted(wanted)
+    return values.take(at, mode="clip") * (keys.take(at, mode="clip") == wanted)
+
+
+@cache
+def dictionary(name: str) -> Dictionary:
+    """Load a table that ships with the package."""
+    with np.load(Path(__file__).with_name("data") / f"{name}.npz") as arrays:
+        return Dictionary(arrays)
