@@ -12,6 +12,7 @@ SPARK_HOME = Path(pyspark.__file__).parent
 CACHE = Path(os.environ.get("WED_CLUSTER_CACHE", Path.home() / ".cache" / "wed-spark"))
 ICEBERG_VERSION = "1.10.1"
 _POM = Path(__file__).with_name("pom.xml")
+_FOR_SERVERS = "hadoop-client-minicluster", "hadoop-bare", "bc"
 _ICEBERG_BUILDS = {"3.5": "3.5_2.12", "4.0": "4.0_2.13"}
 
 
@@ -30,7 +31,7 @@ def hadoop_jars() -> tuple[list[Path], list[Path]]:
         "-DexcludeArtifactIds=hadoop-client-api,hadoop-client-runtime,slf4j-api,snappy-java",
         "dependency:copy-dependencies",
     )
-    servers = [*folder.glob("hadoop-client-minicluster-*.jar"), *folder.glob("bc*.jar")]
+    servers = [jar for start in _FOR_SERVERS for jar in folder.glob(f"{start}*.jar")]
     return servers, sorted(set(folder.glob("*.jar")) - set(servers))
 
 

@@ -23,5 +23,14 @@
       <artifactId>bcpkix-jdk18on</artifactId>
       <version>1.82</version>
     </dependency>
+    <!-- Without its native library, Hadoop runs chmod for each file of an archive: minutes a job. -->
+    <dependency>
+      <groupId>com.globalmentor</groupId>
+      <artifactId>hadoop-bare-naked-local-fs</artifactId>
+      <version>0.1.0</version>
+      <exclusions>
+        <exclusion><groupId>*</groupId><artifactId>*</artifactId></exclusion>
+      </exclusions>
+    </dependency>
   </dependencies>
 </project>

@@ -25,6 +25,7 @@ _DAEMONS = {
     "resourcemanager": "org.apache.hadoop.yarn.server.resourcemanager.ResourceManager",
     "nodemanager": "org.apache.hadoop.yarn.server.nodemanager.NodeManager",
 }
+_FLAGS = {"nodemanager": ["-Dfs.file.impl=com.globalmentor.apache.hadoop.fs.BareLocalFileSystem"]}
 _SIGNS_OF_LIFE = {
     "datanode": "Successfully sent block report",
     "nodemanager": "Registered with ResourceManager",
@@ -56,7 +57,7 @@ def cluster(work: Path, *, hadoop: bool = True) -> Iterator[dict[str, str]]:
                 [*java, _DAEMONS["namenode"], "-format"], check=True, capture_output=True
             )
             for name, main in _DAEMONS.items():
-                running.enter_context(_process(work, name, [*java, main]))
+                running.enter_context(_process(work, name, [*java, main, *_FLAGS.get(name, [])]))
             for name, sign in _SIGNS_OF_LIFE.items():
                 _await_line(work / f"{name}.log", sign)
         _make_bucket(ports)
