@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pyspark.sql import Column
 from pyspark.sql import functions as F
 
-from wed_core.tokens import MAX_CHARACTERS
+from wed_core.text.rules import MAX_CHARACTERS
 from wed_spark.tables.columns import column
 
 

@@ -41,6 +41,7 @@ class Shipped:
     key: str
     spec: ModelSpec
     broadcast: Any
+    fingerprint: str  # the table's own, which may pack more than the model's vectors
 
     def scorer(self) -> Scorer:
         """In a worker, return the model's scorer, with the words that it has cached so far."""
@@ -56,7 +57,7 @@ class Shipped:
     def _table(self) -> VectorTable:
         if self.broadcast is not None:
             return self.broadcast.value
-        return open_table(Path(SparkFiles.get(header_name(str(self.spec.vectors_fingerprint)))))
+        return open_table(Path(SparkFiles.get(header_name(self.fingerprint))))
 
 
 def ship(spark: SparkSession, model: Model) -> Shipped:
@@ -66,9 +67,8 @@ def ship(spark: SparkSession, model: Model) -> Shipped:
     fingerprint = model.table.header.fingerprint
     if fingerprint not in sent:
         sent[fingerprint] = _send(spark, model.table)
-    return Shipped(
-        hashlib.sha256(model.spec.to_text().encode()).hexdigest(), model.spec, sent[fingerprint]
-    )
+    key = hashlib.sha256(model.spec.to_text().encode()).hexdigest()
+    return Shipped(key, model.spec, sent[fingerprint], fingerprint)
 
 
 def _send(spark: SparkSession, table: VectorTable) -> Any:

@@ -8,6 +8,7 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
 from wed_spark.errors import WedError
+from wed_spark.model.language import reads_only_english, warn_if_foreign
 from wed_spark.model.loading import Model
 from wed_spark.report.score import score_report
 from wed_spark.runtime.probe import probe_executors
@@ -88,7 +89,7 @@ class ScoreJob:
             summary: dict[str, Any] = tally.summary(rows.rejected_count) | {
                 "threshold": self.model.threshold,
                 "model": self.model.describe(),
-                "vectors": asdict(self.model.table.header) | {"token_coverage": seen.coverage},
+                "vectors": self._vectors(seen),
                 "input": {"name": found.name, "left": left, "right": right, "label": label}
                 | {"html": self.html},
                 "pairs_per_second": round(count / max(watch.seconds["score"], 1e-3)),
@@ -120,7 +121,7 @@ class ScoreJob:
     ) -> tuple[DataFrame, Seen]:
         spark = frame.sparkSession
         with counting(spark, count, "pairs") as progress:
-            watch = Watch.start(spark, progress)
+            watch = Watch.start(spark, progress, self.model)
             scored = with_scores(frame, left, right, ship(spark, self.model), watch, self.html)
             written = write_parquet(scored, run.staged / "scores")
         if watch.seen.is_html and not self.html:
@@ -128,7 +129,14 @@ class ScoreJob:
                 "The texts look like HTML, and their tags were scored as words, which makes "
                 "unrelated texts alike. Pass --html."
             )
+        warn_if_foreign(self.model, watch.seen.languages)
         return written, watch.seen
+
+    def _vectors(self, seen: Seen) -> dict[str, Any]:
+        return asdict(self.model.table.header) | {
+            "token_coverage": seen.coverage,
+            "not_english": seen.languages.share if reads_only_english(self.model) else None,
+        }
 
     def _require_accuracy(self, summary: dict[str, Any]) -> None:
         accuracy = summary.get("metrics", {}).get("accuracy")

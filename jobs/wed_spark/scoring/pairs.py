@@ -11,7 +11,7 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
 from wed_core.conflicts.screen import KINDS
-from wed_core.tokens import MAX_CHARACTERS
+from wed_core.text.rules import MAX_CHARACTERS
 from wed_spark.errors import WedError
 from wed_spark.model.encoder import OK, STATUSES, as_arrow
 from wed_spark.model.loading import Model, as_model, note_default_threshold

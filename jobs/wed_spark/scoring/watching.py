@@ -8,6 +8,8 @@ import pyarrow as pa
 from pyspark import AccumulatorParam
 from pyspark.sql import SparkSession
 
+from wed_spark.model.language import Languages, reads_only_english
+from wed_spark.model.loading import Model
 from wed_spark.model.scorer import Verdicts
 from wed_spark.runtime.progress import Count
 from wed_spark.tables.markup import LOOKS_LIKE_HTML
@@ -23,6 +25,7 @@ class Seen(NamedTuple):
     tokens_with_vector: int = 0
     sampled: int = 0
     html: int = 0
+    languages: Languages = Languages()
 
     @property
     def coverage(self) -> float | None:
@@ -40,7 +43,8 @@ class _Sum(AccumulatorParam[Seen]):
         return Seen()
 
     def addInPlace(self, value1: Seen, value2: Seen) -> Seen:
-        return Seen(*(a + b for a, b in zip(value1, value2, strict=True)))
+        counts: Any = (a + b for a, b in zip(value1[:-1], value2[:-1], strict=True))
+        return Seen(*counts)._replace(languages=value1.languages.plus(value2.languages))
 
 
 @dataclass(frozen=True)
@@ -49,11 +53,14 @@ class Watch:
 
     progress: Count
     sums: Any
+    english_only: bool
 
     @classmethod
-    def start(cls, spark: SparkSession, progress: Count) -> "Watch":
+    def start(cls, spark: SparkSession, progress: Count, model: Model) -> "Watch":
         """Begin with nothing seen."""
-        return cls(progress, spark.sparkContext.accumulator(Seen(), _Sum()))
+        return cls(
+            progress, spark.sparkContext.accumulator(Seen(), _Sum()), reads_only_english(model)
+        )
 
     @property
     def seen(self) -> Seen:
@@ -65,5 +72,8 @@ class Watch:
         step = 1 + len(lefts) // _SAMPLED_A_BATCH
         texts = [text for side in (lefts, rights) for text in side[::step].to_pylist() if text]
         html = sum(bool(re.search(LOOKS_LIKE_HTML, text)) for text in texts)
-        self.sums.add(Seen(verdicts.tokens, verdicts.tokens_with_vector, len(texts), html))
+        languages = Languages.of(lefts) if self.english_only else Languages()
+        self.sums.add(
+            Seen(verdicts.tokens, verdicts.tokens_with_vector, len(texts), html, languages)
+        )
         self.progress.add(len(lefts))

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
-from wed_core.tokens import MAX_CHARACTERS
+from wed_core.text.rules import MAX_CHARACTERS
 from wed_spark.tables.columns import LAYOUTS, column, find_text, key
 from wed_spark.tables.options import Source
 from wed_spark.tables.reading import Input, open_input

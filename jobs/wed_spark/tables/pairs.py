@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
-from wed_core.tokens import MAX_CHARACTERS
+from wed_core.text.rules import MAX_CHARACTERS
 from wed_spark.errors import WedError
 from wed_spark.storage.location import java_errors
 from wed_spark.tables.columns import PairColumns, bad_label, column, label_value, refuse_label

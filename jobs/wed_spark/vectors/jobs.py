@@ -8,7 +8,7 @@ from typing import Any
 
 from pyspark.sql import SparkSession
 
-from wed_core.tokens import scorable_tokens
+from wed_core.text import ENGLISH_1
 from wed_core.word_table import row_norms
 from wed_spark.storage.fetching import on_local_disk, temporary_folder
 from wed_spark.storage.location import Location
@@ -50,7 +50,7 @@ class ConvertJob:
                 counts = Counter(
                     token
                     for text in stream_texts(found, self.text)
-                    for token in scorable_tokens(text)
+                    for token in ENGLISH_1.scorable_tokens(text)
                 )
                 return only_words(
                     table, sorted(counts, key=lambda word: (-counts[word], word))[: self.top]
@@ -84,7 +84,7 @@ class TrainJob:
             log.info("Tokenising %s", found.name)
             spool = temporary_folder() / "corpus.txt"
             with spool.open("w", encoding="utf-8", newline="\n") as file:
-                lists = map(scorable_tokens, stream_texts(found, self.text))
+                lists = map(ENGLISH_1.scorable_tokens, stream_texts(found, self.text))
                 file.writelines(" ".join(tokens) + "\n" for tokens in lists if tokens)
             return train(Corpus(spool), self.training)
 
@@ -96,7 +96,7 @@ def coverage(
 ) -> dict[str, Any]:
     """Say how much of a sample of the user's text the table has vectors for."""
     texts = list(stream_texts(open_corpus(spark, source, text), text, _TEXTS_INSPECTED))
-    counts = Counter(token for one in texts for token in scorable_tokens(one))
+    counts = Counter(token for one in texts for token in ENGLISH_1.scorable_tokens(one))
     words = [word for word, _ in counts.most_common()]
     missing = [
         word for word, norm in zip(words, row_norms(table.lookup(words)), strict=True) if not norm

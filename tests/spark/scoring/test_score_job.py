@@ -206,3 +206,10 @@ def test_html_is_parsed_on_request_and_otherwise_warned_of(wed, model, tmp_path)
     assert rows[0]["wed_score"] == pytest.approx(expected, abs=1e-6)
     report = (tmp_path / "out" / "report.html").read_text()
     assert "coffee" in report and "track" not in report
+
+
+def test_text_that_is_not_english_is_warned_of(wed, tmp_path):
+    texts = ["Почему небо голубое?", "Why is the sky blue?"]
+    source = parquet(tmp_path / "p.parquet", {"question1": texts, "question2": texts})
+    assert "not English" in wed("score", "--input", source, "--output", tmp_path / "out").done().err
+    assert summary_of(tmp_path / "out")["vectors"]["not_english"] == 0.5
