@@ -1,0 +1,209 @@
+"""Find a state's newest run, and trust none of its files unchecked."""
+
+import hashlib
+import io
+import json
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from wed_core.arrays import Ints
+from wed_spark.corpus.decisions import Decisions
+from wed_spark.corpus.files import Place
+from wed_spark.corpus.manifest import FORMAT, MANIFEST, Columns, File, Manifest, Segment, Totals
+from wed_spark.errors import WedError
+from wed_spark.index.settings import IndexSettings
+from wed_spark.model.spec import ModelSpec
+
+LATEST, SUMMARY = "latest.json", "summary.json"
+_OWN_PARTS = {"state", "clusters", "matches", "changes", "review.csv"}
+
+
+class Damaged(WedError):
+    """A file of the state is missing, or is not as it was written."""
+
+    def __init__(self, file: object, fault: str, way_out: str = "") -> None:
+        super().__init__(
+            f"The state is damaged: {file} {fault}. Restore it from a copy{way_out}. "
+            "Nothing was deleted."
+        )
+
+
+class NotAState(WedError):
+    """The folder belongs to something else."""
+
+
+@dataclass(frozen=True)
+class State:
+    """One complete run of a state."""
+
+    root: Place
+    number: int
+    manifest: Manifest
+
+    def check(self) -> None:
+        """Raise unless every file that the run needs is there, at its recorded size."""
+        for file, fault in self.faults(self.manifest.files):
+            raise Damaged(self.root / file.path, fault, ", or run --rebuild with all the questions")
+
+    def faults(self, files: Iterable[File]) -> Iterator[tuple[File, str]]:
+        """Yield each file that is missing or has another size, and what is wrong with it."""
+        sizes: dict[str, dict[str, int]] = {}
+        for file in files:
+            folder = file.path.rpartition("/")[0]
+            if folder not in sizes:
+                sizes[folder] = {e.location.name: e.size for e in (self.root / folder).children()}
+            if (size := sizes[folder].get(file.name)) is None:
+                yield file, "is missing"
+            elif not size:
+                yield file, "is empty"
+            elif size != file.bytes:
+                yield file, f"has {size:,} bytes, not {file.bytes:,}"
+
+    def model_spec(self) -> ModelSpec:
+        """Return the model that made the run."""
+        with self._reading(self.manifest.model) as content:
+            return ModelSpec.from_json(json.loads(content))
+
+    def centroids(self) -> Ints:
+        """Return the centroids: (cells, dimensions). The cells of format 1 are not used."""
+        with self._reading(self.manifest.centroids) as content:
+            centroids = np.load(io.BytesIO(content))
+        return centroids if self.manifest.format > 1 else np.zeros_like(centroids[:1], np.int8)
+
+    def decisions(self) -> Decisions:
+        """Return the decisions that stand."""
+        if self.manifest.decisions is None:
+            return Decisions()
+        with self._reading(self.manifest.decisions) as content:
+            return Decisions.from_text(content)
+
+    @contextmanager
+    def _reading(self, file: File) -> Iterator[bytes]:
+        place = self.root / file.path
+        for _, fault in self.faults([file]):
+            raise Damaged(place, fault)
+        content = place.read()
+        if self.manifest.format > 1 and fingerprint(content) not in file.name:
+            raise Damaged(place, "has been changed")
+        try:
+            yield content
+        except (ValueError, EOFError) as error:
+            raise Damaged(place, f"cannot be read ({error})") from error
+
+
+def fingerprint(content: bytes) -> str:
+    """Return what names a small shared file, so that runs store the same content once."""
+    return hashlib.sha256(content).hexdigest()[:24]
+
+
+def latest_state(root: Place) -> State | None:
+    """Return the highest run with a summary. A later one that has lost its own is an error."""
+    pointed = pointed_run(root)
+    for number in sorted({*run_numbers(root), pointed or 0} - {0}, reverse=True):
+        folder = root / f"runs/{number}"
+        # In this order, since a run that is being published gets its summary at any moment.
+        if not (folder / SUMMARY).exists():
+            expected = number == pointed or (is_run(folder) and not _publishing(root))
+            if not (folder / SUMMARY).exists():
+                if expected:
+                    raise Damaged(folder / SUMMARY, "is missing", _without(root, number))
+                continue
+        return read_state(root, number)
+    return None
+
+
+def read_state(root: Place, number: int) -> State:
+    """Return a run. Its files are not yet checked."""
+    folder, way_out = root / f"runs/{number}", _without(root, number)
+    summary = _document(folder / SUMMARY, way_out)
+    if summary.get("job") != "dedup":
+        raise NotAState(f"{folder / SUMMARY} is not by `wed dedup`. Move that run away.")
+    if (format := summary.get("state_format")) not in (1, FORMAT):
+        raise WedError(
+            f"The state in {root} has format {format}, and this release reads up to {FORMAT}. "
+            "Upgrade wed-spark."
+        )
+    try:
+        if format == 1:
+            return State(root, number, _format_1(root, number, summary))
+        return State(root, number, Manifest.from_json(_document(folder / MANIFEST, way_out)))
+    except (KeyError, TypeError, AttributeError) as error:
+        file = folder / (SUMMARY if format == 1 else MANIFEST)
+        raise Damaged(file, f"is not as it was written ({error!r})", way_out) from error
+
+
+def pointed_run(root: Place) -> int | None:
+    """Return the run that latest.json names, and refuse a folder that is not a state."""
+    try:
+        pointer = _document(root / LATEST)
+    except Damaged:  # it is only a convenience for readers, and the next run writes it again
+        pointer = None
+    if (root / SUMMARY).exists() or (pointer is not None and "path" not in pointer):
+        raise NotAState(
+            f"{root} holds something other than the state of `wed dedup`. "
+            "Choose another folder for --state."
+        )
+    named = [pointer.get("run"), str(pointer["path"]).rpartition("/")[2]] if pointer else []
+    numbers = [int(str(name)) for name in named if str(name).isdecimal()]
+    # Someone who edits the file may change just one of the two.
+    missing = [number for number in numbers if not (root / f"runs/{number}/{SUMMARY}").exists()]
+    return min(missing or numbers, default=None)
+
+
+def run_numbers(root: Place) -> list[int]:
+    """Return the numbers of the folders in runs/, complete or not."""
+    names = (entry.location.name for entry in (root / "runs").children())
+    return sorted(int(name) for name in names if name.isdecimal())
+
+
+def is_run(folder: Place) -> bool:
+    """Tell whether a folder in runs/ holds anything that a run writes."""
+    return any(entry.location.name in _OWN_PARTS for entry in folder.children())
+
+
+def _publishing(root: Place) -> bool:
+    folders = (entry.location for entry in (root / "_wed").children() if entry.is_folder)
+    return any((folder / "ready.json").exists() for folder in folders)
+
+
+def _without(root: Place, number: int) -> str:
+    return f", or give the run up: move {root / f'runs/{number}'} away and delete {LATEST}"
+
+
+def _document(file: Place, way_out: str = "") -> dict[str, Any]:
+    if not file.exists():
+        raise Damaged(file, "is missing", way_out)
+    try:
+        document = json.loads(file.read())
+    except (ValueError, FileNotFoundError) as error:
+        raise Damaged(file, "is empty or cut short", way_out) from error
+    if not isinstance(document, dict):
+        raise Damaged(file, "is not as it was written", way_out)
+    return document
+
+
+def _format_1(root: Place, number: int, summary: dict[str, Any]) -> Manifest:
+    """Format 1 kept a whole copy of the questions in each run, and its settings in the summary."""
+    folder = f"runs/{number}/state"
+    sizes = {entry.location.name: entry.size for entry in (root / folder).children()}
+    model, centroids = (
+        File(f"{folder}/{name}", sizes.get(name, 0)) for name in ("model.json", "centroids.npy")
+    )
+    return Manifest(
+        format=1,
+        threshold=summary["threshold"],
+        columns=Columns(summary["columns"]["id"], summary["columns"]["text"], tuple(summary["within"])),
+        index=IndexSettings(summary["vectors"]["dimensions"]),
+        totals=Totals(summary["questions"], summary["groups"], summary["duplicates"]),
+        model=model,
+        centroids=centroids,
+        segments=tuple(
+            Segment(f"{folder}/questions/{entry.location.name}", entry.size, 0)
+            for entry in (root / f"{folder}/questions").children()
+            if entry.location.name.endswith(".parquet") and entry.location.name[0] != "."
+        ),
+    )

@@ -1,0 +1,1 @@
+"""Texts to vectors, and vectors to their nearest. No Spark."""

@@ -1,0 +1,81 @@
+"""Vectors of one byte a dimension.
+
+Their dot products are whole numbers, exact in float32. So no choice of a cell or a neighbour
+depends on how the rows were batched, or on how many threads multiplied them.
+"""
+
+import numpy as np
+import pyarrow as pa
+
+from wed_core.arrays import Bools, Floats, Ints
+
+ROWS_AT_ONCE = 4_096
+
+
+def quantised(vectors: Floats) -> Ints:
+    """Scale each row to fill a byte, and round it. Only its direction is kept."""
+    peaks = np.maximum(np.abs(vectors).max(axis=1, keepdims=True), 1e-30)
+    return np.rint(vectors / peaks * 127).astype(np.int8)
+
+
+def lengths(vectors: Floats) -> Floats:
+    """Return each row's length, or 1 where it has none."""
+    return np.sqrt(np.maximum(np.einsum("ij,ij->i", vectors, vectors), 1))
+
+
+def units(vectors: Ints) -> Floats:
+    """Return quantised rows at length 1. A row of zeros stays one."""
+    floats = vectors.astype(np.float32)
+    floats /= lengths(floats)[:, None]
+    return floats
+
+
+def cosines(left: Ints, right: Ints) -> Floats:
+    """Return the cosine of each row with the same row of the other."""
+    a, b = left.astype(np.float32), right.astype(np.float32)
+    return np.einsum("ij,ij->i", a, b) / lengths(a) / lengths(b)
+
+
+def blended(titles: Ints, bodies: Ints, body_weight: float) -> Ints:
+    """Return the vectors that the index goes by. A post without a body keeps its title's."""
+    vectors, with_body = titles.copy(), np.flatnonzero(bodies.any(axis=1))
+    for start in range(0, len(with_body), ROWS_AT_ONCE):
+        rows = with_body[start : start + ROWS_AT_ONCE]
+        vectors[rows] = quantised(units(titles[rows]) + body_weight * units(bodies[rows]))
+    return vectors
+
+
+def to_column(matrix: Ints, present: Bools | None = None) -> pa.Array:
+    """Return the rows' bytes as a binary column, null where they are not present."""
+    present = np.ones(len(matrix), bool) if present is None else present
+    return packed(matrix[present], present * (matrix.shape[1] * matrix.itemsize), present)
+
+
+def packed(values: Ints, sizes: Ints, present: Bools) -> pa.Array:
+    """Cut an array's bytes into a binary column, with so many bytes a row."""
+    offsets = np.r_[0, np.cumsum(sizes)].astype(np.int32)
+    parts = np.packbits(present, bitorder="little"), offsets, values.ravel()
+    return pa.Array.from_buffers(pa.binary(), len(sizes), list(map(pa.py_buffer, parts)))
+
+
+def unpacked(column: pa.Array | pa.ChunkedArray, kind: type) -> tuple[Ints, Ints]:
+    """Return a binary column's bytes as one array of `kind`, and where each row's begin and end."""
+    whole = column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
+    if not len(whole):
+        return np.zeros(0, kind), np.zeros(1, np.int64)
+    _, offsets, data = whole.buffers()
+    width = np.dtype(np.int64 if pa.types.is_large_binary(whole.type) else np.int32)
+    bounds = np.frombuffer(offsets, width, len(whole) + 1, width.itemsize * whole.offset)
+    values = np.frombuffer(data or b"", np.uint8)[bounds[0] : bounds[-1]].view(kind)
+    return values, (bounds - bounds[0]) // values.itemsize
+
+
+def to_matrix(column: pa.Array | pa.ChunkedArray, width: int, kind: type = np.int8) -> Ints:
+    """Undo `to_column`. A null becomes a row of zeros."""
+    values, bounds = unpacked(column, kind)
+    present = np.diff(bounds) > 0
+    if present.all():
+        return values.reshape(len(column), width)
+    matrix: Ints = np.zeros((len(column), width), kind)
+    matrix[present] = values.reshape(-1, width)
+    return matrix
