@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from wed_core.arrays import Bools, Floats
 from wed_core.metrics import Confusion
 from wed_spark.model.loading import Model
-from wed_spark.report.page import BLUE, GREY, chart, render
-from wed_spark.report.score import explained, score_charts
+from wed_spark.report.examples import explained
+from wed_spark.report.page import render
+from wed_spark.report.thresholds import Scores
 
 _SHOWN, _MAX_SHOWN_CHARACTERS = 6, 2_000
 
@@ -23,18 +23,6 @@ def compare_report(
     scores: Floats,
 ) -> str:
     """Render the methods side by side, then one WED model in detail."""
-    cells = pd.DataFrame({"score": scores, "label": labels.astype(int), "conflict": "", "rows": 1})
-    charts = score_charts(cells, model.threshold)
-    with chart(charts, "methods", (8, 3.8), left=0.2) as axes:
-        for row, (name, method) in enumerate(summary["methods"].items()):
-            colour = BLUE if name.startswith("wed") else GREY
-            axes.plot(method["accuracy_interval"], [row, row], color=colour)
-            axes.plot(method["accuracy"], row, "o", color=colour)
-        axes.set_yticks(range(len(summary["methods"])), list(summary["methods"]))
-        axes.invert_yaxis()
-        axes.set(xlabel="accuracy, with its 95% interval")
-        axes.grid(axis="x", alpha=0.25)
-
     verdicts = scores >= model.threshold
     short = np.array([max(map(len, pair)) <= _MAX_SHOWN_CHARACTERS for pair in texts])
     lists = {
@@ -52,10 +40,15 @@ def compare_report(
         for name, (chosen, aim) in lists.items()
     }
     confusion = vars(Confusion.of(verdicts, labels))
+    each = Scores(
+        scores, labels.astype(int), np.zeros_like(labels), verdicts, np.ones(len(labels), int)
+    )
+    ends = [end for method in summary["methods"].values() for end in method["accuracy_interval"]]
     return render(
         "compare.html",
         summary=summary,
-        charts=charts,
+        charts=each.charts(model.threshold, None),
+        scale=(min(ends), max(ends)),
         confusion=confusion,
         examples=explained(samples, model),
     )

@@ -4,11 +4,9 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from markupsafe import Markup
-
-from wed_spark.model.explaining import explain
 from wed_spark.model.loading import Model
-from wed_spark.report.page import BLUE, chart, render
+from wed_spark.report.examples import Example
+from wed_spark.report.page import render
 
 _BANDS = {2: "2", 3: "3", 4: "4", 5: "5–9", 10: "10–19", 20: "20–49", 50: "50–99", 100: "100+"}
 
@@ -20,20 +18,13 @@ def dedup_report(
     model: Model,
 ) -> str:
     """Render the page."""
-    charts: dict[str, Markup] = {}
-    if summary["groups"]:
-        banded = Counter[int]()
-        for size, count in summary["group_sizes"].items():
-            banded[max(start for start in _BANDS if start <= int(size))] += count
-        with chart(charts, "sizes", (8, 3)) as axes:
-            bars = axes.bar(list(_BANDS.values()), [banded[start] for start in _BANDS], color=BLUE)
-            axes.bar_label(bars, fmt="{:,.0f}")
-            axes.set(xlabel="questions in the group", ylabel="groups")
-            axes.locator_params(axis="y", integer=True)
+    banded = Counter[int]()
+    for size, count in summary["group_sizes"].items():
+        banded[max(start for start in _BANDS if start <= int(size))] += count
     return render(
         "dedup.html",
         summary=summary,
-        charts=charts,
+        sizes={_BANDS[start]: banded[start] for start in sorted(banded)},
         groups=groups,
-        examples=[explain(model, *pair) for pair in examples],
+        examples=[Example.of(model, *pair) for pair in examples],
     )

@@ -17,8 +17,7 @@ from wed_spark.runtime.sessions import cores
 from wed_spark.runtime.shipping import ship
 from wed_spark.runtime.tasks import task_count
 from wed_spark.scoring.pairs import plain_text, refuse_taken_names, with_scores
-from wed_spark.scoring.samples import telling_pairs
-from wed_spark.scoring.tally import BINS, Tally
+from wed_spark.scoring.samples import read_back
 from wed_spark.scoring.watching import Seen, Watch
 from wed_spark.storage.location import Location, java_errors
 from wed_spark.storage.provenance import Stopwatch
@@ -85,7 +84,9 @@ class ScoreJob:
             written, seen = self._scored(frame, left, right, count, run)
             write_rejected(rows.rejected, run.staged / "rejected")
         with watch.step("summarise", "Summarising the scores"):
-            tally = Tally.of(written, label_value(written, label))
+            tally, samples = read_back(
+                written, count, left, right, label_value(written, label), self.model.threshold
+            )
             summary: dict[str, Any] = tally.summary(rows.rejected_count) | {
                 "threshold": self.model.threshold,
                 "model": self.model.describe(),
@@ -101,18 +102,13 @@ class ScoreJob:
                 )
             self._require_accuracy(summary)
         with watch.step("report", "Writing the report"):
-            samples = telling_pairs(
-                written, left, right, label_value(written, label), tally, self.model.threshold
-            )
             if self.html:
                 samples = {
                     name: [(plain_text(a), plain_text(b)) for a, b in pairs]
                     for name, pairs in samples.items()
                 }
             (run.staged / "report.html").write(
-                score_report(
-                    summary, tally.scored.assign(score=tally.scored.bin / BINS), samples, self.model
-                )
+                score_report(summary, tally.scores(), samples, self.model)
             )
         return watch.provenance(spark, "score") | summary
 

@@ -1,55 +1,83 @@
-"""The few pairs that a report shows: the worst errors and the closest calls."""
+"""Read the written scores back: their tally, and the few pairs that a report shows."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
-import pandas as pd
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
+from wed_spark.report.examples import Samples
 from wed_spark.runtime.columns import as_text
-from wed_spark.scoring.tally import BINS, Tally
+from wed_spark.scoring.tally import BINS, Tally, cell
 
 SHOWN = 8
+FEW_ROWS = 2_000  # so few come to the driver whole, in one job with no shuffle
 _MAX_SHOWN_CHARACTERS = 2_000
-_CANDIDATES = 200  # about as many are fetched for each list
+_CANDIDATES = 200  # of more rows, about as many are fetched for each list
 
 
-def telling_pairs(
-    scores: DataFrame, left: str, right: str, label: Column, tally: Tally, threshold: float
-) -> dict[str, list[tuple[str, str]]]:
-    """Return each list's pairs, in one pass: the tally says which scores they must have."""
-    cells, score = tally.scored, F.col("wed_score")
-    bin, duplicate = F.floor(score * BINS), F.col("wed_duplicate")
-    lists: dict[str, tuple[pd.DataFrame, Column, float]] = {
-        "false_positives": (cells[cells.duplicate & (cells.label == 0)], duplicate & ~label, 1.0),
-        "false_negatives": (cells[~cells.duplicate & (cells.label == 1)], ~duplicate & label, 0.0),
-        "closest": (cells, F.lit(True), threshold),
-        "conflicts": (cells[cells.conflict != ""], F.col("wed_conflict").isNotNull(), 1.0),
+@dataclass(frozen=True)
+class _List:
+    """The pairs nearest a score, among those whose cell `has` these values."""
+
+    aim: float
+    has: Mapping[str, Any]
+    in_conflict: bool = False
+
+    def admits(self, cells: Any) -> Any:
+        """Test a row, or all the rows of a table, in pandas or in Spark."""
+        admitted = cells["status"] == "ok"
+        for name, value in self.has.items():
+            admitted &= cells[name] == value
+        return admitted & (cells["conflict"] != "") if self.in_conflict else admitted
+
+
+def read_back(
+    scores: DataFrame, count: int, left: str, right: str, label: Column, threshold: float
+) -> tuple[Tally, Samples]:
+    """Return the tally of `count` rows, and the worst errors and the closest calls among them."""
+    lists = {
+        "false_positives": _List(1.0, {"duplicate": True, "label": 0}),
+        "false_negatives": _List(0.0, {"duplicate": False, "label": 1}),
+        "closest": _List(threshold, {"conflict": ""}),
+        "conflicts": _List(1.0, {}, in_conflict=True),
     }
-    lottery = F.pmod(F.xxhash64(as_text(left), as_text(right)), F.lit(2**31)) / 2**31
-    wanted = {}
-    for name, (eligible, condition, aim) in lists.items():
-        if len(eligible):
-            rows_at = eligible.rows.groupby((eligible.bin - round(aim * BINS)).abs()).sum().cumsum()
-            last = min(int(np.searchsorted(rows_at, SHOWN)), len(rows_at) - 1)
-            near = F.abs(bin - round(aim * BINS)) <= int(rows_at.index[last])
-            wanted[name] = near & condition & (lottery < _CANDIDATES / int(rows_at.iloc[last]))
-    if not wanted:
-        return {}
-    texts = [F.substring(as_text(name), 1, _MAX_SHOWN_CHARACTERS + 1) for name in (left, right)]
-    chosen = scores.where(F.greatest(F.lit(False), *wanted.values())).select(
-        *texts, score, *wanted.values()
+    cells = cell(label)
+    texts = (
+        F.substring(as_text(name), 1, _MAX_SHOWN_CHARACTERS + 1).alias(side)
+        for name, side in ((left, "left"), (right, "right"))
     )
-    rows = [
-        row
-        for row in chosen.distinct().collect()
-        if max(len(row[0]), len(row[1])) <= _MAX_SHOWN_CHARACTERS
-    ]
-    return {
-        name: [
-            row[:2]
-            for row in sorted(
-                (r for r in rows if r[at]), key=lambda r: (abs(r[2] - lists[name][2]), r[:2])
-            )[:SHOWN]
-        ]
-        for at, name in enumerate(wanted, 3)
-    }
+    pairs = scores.select(*cells, *texts, "wed_score")
+    if count <= FEW_ROWS:
+        rows = pairs.collect()
+        tally = Tally.of_rows([(*row[: len(cells)], 1) for row in rows])
+    else:
+        tally = Tally.of(scores, label)
+        rows = _candidates(pairs, tally, lists.values())
+    return tally, {name: _nearest(rows, wanted) for name, wanted in lists.items()}
+
+
+def _candidates(pairs: DataFrame, tally: Tally, lists: Iterable[_List]) -> list[Any]:
+    """Fetch enough for every list in one pass: the tally says which scores they must have."""
+    lottery = F.pmod(F.xxhash64("left", "right"), F.lit(2**31)) / 2**31
+    drawn = F.lit(False)
+    for wanted in lists:
+        if len(eligible := tally.cells[wanted.admits(tally.cells)]):
+            aim = round(wanted.aim * BINS)
+            rows_at = eligible.rows.groupby((eligible.bin - aim).abs()).sum().cumsum()
+            last = min(int(np.searchsorted(rows_at, 3 * SHOWN)), len(rows_at) - 1)
+            near = F.abs(pairs["bin"] - aim) <= int(rows_at.index[last])
+            drawn |= near & wanted.admits(pairs) & (lottery < _CANDIDATES / int(rows_at.iloc[last]))
+    return pairs.where(drawn).distinct().collect()
+
+
+def _nearest(rows: Sequence[Any], wanted: _List) -> list[tuple[str, str]]:
+    # Rounded, because the last bits of a score depend on the batch that it was in.
+    ranked = sorted(
+        (round(abs(row.wed_score - wanted.aim), 5), row.left, row.right)
+        for row in rows
+        if wanted.admits(row) and max(len(row.left), len(row.right)) <= _MAX_SHOWN_CHARACTERS
+    )
+    return list(dict.fromkeys((left, right) for _, left, right in ranked))[:SHOWN]

@@ -1,5 +1,6 @@
 """The written scores, counted by Spark into a table whose size does not grow with the rows."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,8 +11,22 @@ from pyspark.sql import functions as F
 
 from wed_core.conflicts.screen import KINDS
 from wed_core.metrics import Confusion, roc_auc
+from wed_spark.report.thresholds import Scores
 
 BINS = 10_000  # scores within 1/10,000 count as tied in the ROC AUC
+_CELL = ("status", "conflict", "duplicate", "label", "bin")
+
+
+def cell(label: Column) -> list[Column]:
+    """Return the columns by which rows are counted."""
+    values = (
+        F.col("wed_status"),
+        F.coalesce("wed_conflict", F.lit("")),
+        F.coalesce("wed_duplicate", F.lit(False)),
+        F.coalesce(label.cast("int"), F.lit(-1)),
+        F.coalesce(F.floor(F.col("wed_score") * BINS), F.lit(-1)),
+    )
+    return [value.alias(name) for name, value in zip(_CELL, values, strict=True)]
 
 
 @dataclass(frozen=True)
@@ -23,15 +38,12 @@ class Tally:
     @classmethod
     def of(cls, scores: DataFrame, label: Column) -> "Tally":
         """Count in one pass."""
-        groups = {
-            "status": F.col("wed_status"),
-            "conflict": F.coalesce("wed_conflict", F.lit("")),
-            "duplicate": F.coalesce("wed_duplicate", F.lit(False)),
-            "label": F.coalesce(label.cast("int"), F.lit(-1)),
-            "bin": F.coalesce(F.floor(F.col("wed_score") * BINS), F.lit(-1)),
-        }
-        counted = scores.groupBy(*(cell.alias(name) for name, cell in groups.items())).count()
-        cells = pd.DataFrame(counted.collect(), columns=[*groups, "rows"])
+        return cls.of_rows(scores.groupBy(*cell(label)).count().collect())
+
+    @classmethod
+    def of_rows(cls, rows: Sequence[Sequence[Any]]) -> "Tally":
+        """Take rows of a `cell` and its count. A cell may come more than once."""
+        cells = pd.DataFrame(rows, columns=[*_CELL, "rows"])
         return cls(cells.astype({"duplicate": bool, "label": int, "bin": int, "rows": int}))
 
     @property
@@ -43,6 +55,12 @@ class Tally:
     def labelled(self) -> pd.DataFrame:
         """The cells of the rows that have a score and a label."""
         return self.scored[self.scored.label >= 0]
+
+    def scores(self) -> Scores:
+        """Return the scored rows as a report reads them."""
+        cells = self.scored
+        columns = cells.bin / BINS, cells.label, cells.conflict != "", cells.duplicate, cells.rows
+        return Scores(*(column.to_numpy() for column in columns))
 
     def confusion(self) -> Confusion:
         """Count verdicts against labels."""

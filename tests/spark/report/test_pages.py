@@ -1,26 +1,8 @@
-import os
-import shutil
-
 import pytest
 
 from tests.samples import labelled_pairs, parquet
 
 MARKUP = '<img src=x onerror="document.title=1"><script>document.title=2</script> {{ 7*7 }}'
-
-
-@pytest.fixture(scope="module")
-def browser():
-    chromium = (
-        shutil.which("chromium")
-        or shutil.which("chromium-browser")
-        or shutil.which("google-chrome")
-    )
-    if not chromium and not os.environ.get("CI"):
-        pytest.skip("Chromium is not installed")
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
 
 
 def shown(browser, report, charts):
@@ -29,7 +11,7 @@ def shown(browser, report, charts):
     page.goto(report.as_uri())
     assert requests == [report.as_uri()]
     assert page.locator("img, script").count() == 0
-    assert page.locator("figure svg").count() == charts
+    assert page.locator("figure > svg").count() == charts
     assert page.evaluate("document.documentElement.scrollWidth") <= 420
     text = page.inner_text("body")
     assert MARKUP in text
@@ -43,7 +25,8 @@ def test_score_report_shows_markup_as_text(wed, browser, tmp_path, labelled):
     (pairs if labelled else pairs.drop(columns="is_duplicate")).to_parquet(tmp_path / "p.parquet")
     wed("score", "--input", tmp_path / "p.parquet", "--output", tmp_path / "out").done()
     text = shown(browser, tmp_path / "out" / "report.html", charts=2)
-    assert "Closest calls" in text
+    assert "Closest calls" in text and "dedup threshold" in text
+    assert ("majority class" in text) == labelled
     assert ("Confusion matrix" in text, "Worst errors" in text) == (labelled, labelled)
 
 
@@ -60,7 +43,7 @@ def test_compare_report_shows_markup_as_text(wed, browser, tmp_path):
         "--output",
         tmp_path / "out",
     ).done()
-    assert "95% interval" in shown(browser, tmp_path / "out" / "report.html", charts=3)
+    assert "95% interval" in shown(browser, tmp_path / "out" / "report.html", charts=2)
 
 
 def test_dedup_report_shows_markup_as_text(wed, browser, tmp_path):
@@ -69,5 +52,5 @@ def test_dedup_report_shows_markup_as_text(wed, browser, tmp_path):
     )
     wed("dedup", "--input", source, "--state", tmp_path / "state").done()
     assert "2 questions" in shown(
-        browser, tmp_path / "state" / "runs" / "1" / "report.html", charts=1
+        browser, tmp_path / "state" / "runs" / "1" / "report.html", charts=0
     )

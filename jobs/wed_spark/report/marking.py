@@ -1,0 +1,36 @@
+"""Two texts as they were typed, with the words marked in which they differ."""
+
+import re
+from difflib import SequenceMatcher
+from typing import NamedTuple
+
+# Scripts without spaces go by the character. Signs and points stay with their number.
+_UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"
+_PUNCTUATION = ".,;:!?\"'()\\[\\]{}<>/“”‘’«»…¿¡،؟、。，！？"
+_LETTERS = rf"[^\s{_UNSPACED}{_PUNCTUATION}]+"
+_WORD = re.compile(rf"[{_UNSPACED}]|(?:(?<![\w.])\.(?=\d))?{_LETTERS}(?:['’.,:/]{_LETTERS})*")
+
+
+class Piece(NamedTuple):
+    """A stretch of a text. The pieces of a text join to exactly that text."""
+
+    text: str
+    differs: bool
+
+
+def marked(left: str, right: str) -> tuple[list[Piece], list[Piece]]:
+    """Compare word by word, whatever the case and the punctuation. A moved word differs."""
+    a, b = (list(_WORD.finditer(text)) for text in (left, right))
+    keys_a, keys_b = ([word[0].casefold().replace("’", "'") for word in side] for side in (a, b))
+    # Its shortcut for words that keep recurring only starts at 200 words, where it is needed.
+    edits = [e for e in SequenceMatcher(None, keys_a, keys_b).get_opcodes() if e[0] != "equal"]
+    return (
+        _pieces(left, [a[start:stop] for _, start, stop, _, _ in edits]),
+        _pieces(right, [b[start:stop] for _, _, _, start, stop in edits]),
+    )
+
+
+def _pieces(text: str, runs: list[list[re.Match[str]]]) -> list[Piece]:
+    cuts = [0, *(at for run in runs if run for at in (run[0].start(), run[-1].end())), len(text)]
+    spans = enumerate(zip(cuts, cuts[1:], strict=False))
+    return [Piece(text[start:stop], n % 2 == 1) for n, (start, stop) in spans if start < stop]
