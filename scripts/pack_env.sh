@@ -18,7 +18,7 @@ cp -r "$root"/{pyproject.toml,README.md,LICENSE,wed_core,jobs} "$work/source"
 # Spark puts its own pyspark on each worker's path, and this copy's jars are 400 MB.
 "$work/env/bin/python" -m pip uninstall --quiet --yes pyspark py4j
 # Every node unpacks every file, and a third of them are the libraries' own tests.
-for library in gensim matplotlib pandas pyarrow scipy sklearn; do
+for library in gensim pandas pyarrow scipy sklearn; do
   find "$work"/env/lib/*/site-packages/"$library" -type d \( -name tests -o -name test \) -prune -exec rm -r {} +
 done
 "$work/env/bin/venv-pack" --quiet --force --compress-level 1 --prefix "$work/env" --output "$archive"

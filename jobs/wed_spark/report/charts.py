@@ -73,7 +73,7 @@ def histogram(
 ) -> Chart:
     """Stack the series' counts of scores, a bar between each two edges."""
     series = [one for one in series if one.values.any()]
-    highest = np.max(sum(one.values for one in series), initial=1)
+    highest = float(np.max(sum(one.values for one in series), initial=1))
     step = round_step(max(highest / 5, 1))
     top = math.ceil(highest / step) * step
     x, below, bars = _across(edges, edges), np.zeros(len(edges) - 1), []
