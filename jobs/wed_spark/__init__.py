@@ -4,9 +4,21 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 __version__ = "0.1.0"
-__all__ = ["WedError", "WedScorer", "find_duplicates", "load_model", "register_sql", "score_pairs"]
+__all__ = [
+    "Match",
+    "WedError",
+    "WedScorer",
+    "build_corpus",
+    "find_duplicates",
+    "load_model",
+    "open_corpus",
+    "register_sql",
+    "score_pairs",
+]
 
 if TYPE_CHECKING:
+    from wed_spark.corpus.opening import build_corpus, open_corpus
+    from wed_spark.corpus.search import Match
     from wed_spark.dedup.library import find_duplicates
     from wed_spark.errors import WedError
     from wed_spark.model.loading import load_model
@@ -15,10 +27,13 @@ if TYPE_CHECKING:
 
 # Importing pyspark.ml takes seconds, so each name is loaded when it is first used.
 _HOMES = {
+    "Match": "corpus.search",
     "WedError": "errors",
     "WedScorer": "scoring.stage",
+    "build_corpus": "corpus.opening",
     "find_duplicates": "dedup.library",
     "load_model": "model.loading",
+    "open_corpus": "corpus.opening",
     "register_sql": "scoring.pairs",
     "score_pairs": "scoring.pairs",
 }
