@@ -1,7 +1,8 @@
 """Pairs of about the same two lengths, padded into rectangles for the kernel."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import accumulate, pairwise, starmap
 
 import numpy as np
 
@@ -16,6 +17,8 @@ _CELLS_WORTH_A_BLOCK = 60_000  # of padding cost as much as the calls of one mor
 # arithmetic is the same in any batch. Multiples of 4 suit the matrix product.
 _WIDTHS = np.unique(np.r_[4:28:4, 8 * np.ceil(4 * 1.25 ** np.arange(48))]).astype(np.int64)
 
+_Bucket = tuple[Ints, int, int]  # the rows of one shape, and its two lengths
+
 
 @dataclass(frozen=True)
 class Block:
@@ -26,22 +29,52 @@ class Block:
     b: Ints  # (len_b, batch)
     length_a: Ints  # (batch,) before padding
     length_b: Ints
+    # Of a block of several shapes: the columns of each, and its own two lengths.
+    runs: tuple[tuple[slice, int, int], ...] = ()
 
 
-def blocks(left: Texts, right: Texts, cells: int = CELLS_PER_BLOCK) -> Iterator[Block]:
-    """Cut pairs of texts, which share one array of ids, into blocks."""
+def blocks(
+    left: Texts, right: Texts, cells: int = CELLS_PER_BLOCK, *, mixed: bool = False
+) -> Iterator[Block]:
+    """Cut pairs of texts, which share one array of ids, into blocks.
+
+    A block costs hundreds of calls however small it is. With `mixed`, rare shapes share one.
+    """
     if not len(left):
         return
     a, b = _shorter_first(left, right)
-    shapes = np.searchsorted(_WIDTHS, a.lengths) * len(_WIDTHS) + np.searchsorted(
-        _WIDTHS, b.lengths
-    )
+    shapes = _WIDTHS.searchsorted(b.lengths) * len(_WIDTHS) + _WIDTHS.searchsorted(a.lengths)
     order = np.argsort(shapes.astype(np.int16), kind="stable")
-    for bucket in np.split(order, np.flatnonzero(np.diff(shapes[order])) + 1):
-        len_a, len_b = _WIDTHS[list(divmod(shapes[bucket[0]], len(_WIDTHS)))]
-        fit = max(1, cells // ((len_a + 1) * (len_b + 1)))
-        for rows in np.array_split(bucket, -(-len(bucket) // fit)):
-            yield _block(a, b, rows, len_a, len_b)
+    starts = np.r_[0, np.flatnonzero(np.diff(shapes[order])) + 1]
+    len_b, len_a = _WIDTHS[np.stack(np.divmod(shapes[order[starts]], len(_WIDTHS)))].tolist()
+    buckets = list(zip(np.split(order, starts[1:]), len_a, len_b, strict=True))
+    for group in _sharing(buckets, cells) if mixed else ([bucket] for bucket in buckets):
+        parts, lens_a, lens_b = zip(*group, strict=True)
+        rows, shape = np.concatenate(parts), (max(lens_a), max(lens_b))
+        if len(group) > 1:
+            columns = starmap(slice, pairwise(accumulate(map(len, parts), initial=0)))
+            runs = tuple(zip(columns, lens_a, lens_b, strict=True))
+            yield replace(_block(a, b, rows, *shape), runs=runs)
+        else:
+            fit = max(1, cells // ((shape[0] + 1) * (shape[1] + 1)))
+            for some in np.array_split(rows, -(-len(rows) // fit)):
+                yield _block(a, b, some, *shape)
+
+
+def _sharing(buckets: list[_Bucket], cells: int) -> Iterator[list[_Bucket]]:
+    """Join neighbouring buckets, whose `len_b` rises, while the padding costs less than a block."""
+    group: list[_Bucket] = []
+    count = own_cells = height = 0
+    for rows, len_a, len_b in buckets:
+        padded = (count + len(rows)) * max(height, len_a) * len_b
+        waste = padded - own_cells - len(rows) * len_a * len_b
+        if group and (padded > cells // 2 or waste > _CELLS_WORTH_A_BLOCK):
+            yield group
+            group, count, own_cells, height = [], 0, 0, 0
+        group.append((rows, len_a, len_b))
+        count, height = count + len(rows), max(height, len_a)
+        own_cells += len(rows) * len_a * len_b
+    yield group
 
 
 def few_blocks(left: Texts, right: Texts, cells: int = CELLS_PER_BLOCK) -> Iterator[Block]:

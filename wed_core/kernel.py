@@ -6,7 +6,7 @@ from typing import Protocol
 
 import numpy as np
 
-from wed_core.arrays import Bools, Floats
+from wed_core.arrays import Bools, Floats, Ints
 from wed_core.blocks import Block
 from wed_core.measure import EXACT_MATCH_BIAS, Measure
 from wed_core.scratch import Scratch
@@ -32,9 +32,9 @@ class Comparison:
     directed_b: Floats  # (len_b, batch)
 
 
-def gather(block: Block, lexicon: Directions, scratch: Scratch) -> Iterator[tuple[slice, Floats]]:
+def gather(a: Ints, b: Ints, lexicon: Directions, scratch: Scratch) -> Iterator[tuple[slice, Floats]]:
     """Yield the unit vectors of a few pairs at a time: (pairs, len_a + len_b, dimensions)."""
-    ids = np.concatenate([block.a, block.b]).T.astype(np.intp, order="C")
+    ids = np.concatenate([a, b]).T.astype(np.intp, order="C")
     dimensions = lexicon.units.shape[1]
     step = max(1, _GATHER_FLOATS // (ids.shape[1] * dimensions))
     buffer = scratch("vectors", step, ids.shape[1], dimensions)
@@ -49,13 +49,19 @@ def compare(
     scratch: Scratch,
     visit: Callable[[slice, Floats], None] | None = None,
 ) -> Comparison:
-    """Compare every token of `a` with every token of `b`. `visit` sees the gathered vectors."""
+    """Compare every token of `a` with every token of `b`. `visit` sees the vectors of one shape."""
     (len_a, batch), len_b = block.a.shape, len(block.b)
     products = scratch("products", batch, len_a, len_b)
-    for pairs, units in gather(block, lexicon, scratch):
-        np.matmul(units[:, :len_a], units[:, len_a:].transpose(0, 2, 1), out=products[pairs])
-        if visit:
-            visit(pairs, units)
+    if block.runs:
+        products.fill(0)
+    # A product's rounding depends on its shape, so each pair is multiplied at its own.
+    for columns, height, width in block.runs or [(slice(None), len_a, len_b)]:
+        a, b = block.a[:height, columns], block.b[:width, columns]
+        out = products[columns, :height, :width]
+        for pairs, units in gather(a, b, lexicon, scratch):
+            np.matmul(units[:, :height], units[:, height:].transpose(0, 2, 1), out=out[pairs])
+            if visit:
+                visit(pairs, units)
     cosines = scratch("cosines", len_a, len_b, batch)
     np.copyto(cosines, products.transpose(1, 2, 0))
     same = block.a[:, None] == block.b

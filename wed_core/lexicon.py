@@ -4,14 +4,14 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from wed_core.arrays import Floats
+from wed_core.arrays import Floats, Ints
 from wed_core.conflicts.word_classes import classify
 from wed_core.text.folding import has_digit
 from wed_core.weights import Weights
 from wed_core.word_table import WordVectors, row_norms
 
 PADDING = 0
-_WORDS_AT_ONCE = 8_192
+_WORDS_AT_ONCE = 4_096
 
 
 class Lexicon:
@@ -30,20 +30,35 @@ class Lexicon:
         self.weights = np.zeros(capacity + 1, np.float32)
         self.directed = np.zeros(capacity + 1, np.float32)  # 1 where the cosine counts
         self.covered = np.zeros(capacity + 1, bool)  # by a vector that means something
-        self.classes = np.zeros(capacity + 1, np.uint8)
-        self.forms = np.zeros(capacity + 1, np.uint32)
-        self.opposites = np.ones(capacity + 1, np.uint32)
+        self._word_classes = np.zeros((3, capacity + 1), np.uint32)
+        self._word_classes[2, PADDING], self._classified = 1, 1
+
+    @property
+    def classes(self) -> Ints:
+        """The bits of `word_classes`."""
+        return self._classify()[0]
+
+    @property
+    def forms(self) -> Ints:
+        """A hash of each word's form."""
+        return self._classify()[1]
+
+    @property
+    def opposites(self) -> Ints:
+        """A hash of the form that each word negates, or 1."""
+        return self._classify()[2]
 
     def add(self, tokens: Sequence[str]) -> bool:
         """Give every token an id. Return False, and change nothing, if they would not fit."""
         unseen = [token for token in dict.fromkeys(tokens) if token not in self.ids]
-        heads = [self.synonyms.get(token, token) for token in unseen]
-        new = [word for word in dict.fromkeys(heads) if word not in self.ids]
+        heads = {token: self.synonyms[token] for token in self.synonyms.keys() & unseen}
+        named = dict.fromkeys(map(heads.get, unseen, unseen)) if heads else unseen
+        new = [word for word in named if word not in self.ids] if heads else unseen
         if len(self.words) - 1 + len(new) > self.capacity:
             return False
         for start in range(0, len(new), _WORDS_AT_ONCE):
             self._append(new[start : start + _WORDS_AT_ONCE])
-        self.ids.update((token, self.ids[head]) for token, head in zip(unseen, heads, strict=True))
+        self.ids.update((token, self.ids[head]) for token, head in heads.items())
         return True
 
     def reweighted(self, weights: Weights) -> Floats:
@@ -51,6 +66,14 @@ class Lexicon:
         values = weights.of(self.words, self.norms[: len(self.words)])
         values[PADDING] = 0
         return values
+
+    def _classify(self) -> Ints:
+        """Only some conflicts and features read the classes, so they are worked out on demand."""
+        if new := self.words[self._classified :]:
+            at = slice(self._classified, len(self.words))
+            self._word_classes[:, at] = np.array(list(map(classify, new)), np.uint32).T
+            self._classified = at.stop
+        return self._word_classes
 
     def _append(self, words: Sequence[str]) -> None:
         at = slice(len(self.words), len(self.words) + len(words))
@@ -61,10 +84,7 @@ class Lexicon:
         np.divide(rows, np.where(known, norms, 1).astype(np.float32)[:, None], out=self.units[at])
         self.norms[at] = norms / self.vectors.median_norm
         self.weights[at] = self.weighting.of(words, self.norms[at])
-        self.directed[at] = known & ~np.array([has_digit(word) for word in words])
+        self.directed[at] = known & [word.isalpha() or not has_digit(word) for word in words]
         self.covered[at] = known & self.vectors.covers(words)
-        self.classes[at], self.forms[at], self.opposites[at] = np.array(
-            [classify(word) for word in words], np.uint32
-        ).T
         self.ids.update(zip(words, range(at.start, at.stop), strict=True))
         self.words.extend(words)

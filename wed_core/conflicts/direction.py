@@ -30,13 +30,13 @@ def direction_conflict(a: Sequence[str], b: Sequence[str]) -> bool:
     if not _SYMMETRIC_TOPICS.isdisjoint(a) and not _SYMMETRIC_TOPICS.isdisjoint(b):
         return False
     markers = MARKERS if _REPLACING.isdisjoint([*a, *b]) else MARKERS | {"with"}
-    shared = _shared_things(a, b)
+    shared, may_turn = _shared_things(a, b), "from" in a or "before" in a
     for n, x in enumerate(shared):
         for y in shared[n + 1 : n + 2 + _REACH]:
             if y.in_b < x.in_b:
                 if _same_relation(a[x.in_a + 1 : y.in_a], b[y.in_b + 1 : x.in_b], markers):
                     return True
-            elif _roles(a, x.in_a, y.in_a) == _roles(b, y.in_b, x.in_b) in _OPPOSED:
+            elif may_turn and _roles(a, x.in_a, y.in_a) == _roles(b, y.in_b, x.in_b) in _OPPOSED:
                 return True  # "from London to Paris", "to London from Paris"
     phrases = _joined(shared)
     return len(phrases) < len(shared) and any(

@@ -33,7 +33,6 @@ _OWNERS = {"my": "i", "his": "he", "our": "we", "your": "you", "their": "they"}
 _HELPERS = frozenset("able allow permit possible have has need want going go try way mean".split())
 _SMALL = c.DETERMINER | c.AUXILIARY
 _MAYBE_ONE = k.LOOSE | k.BROADER | k.KIN | k.NEAR
-NAMELIKE = c.NAME | c.UNKNOWN | c.CODE
 
 
 def denial(pair: Reading) -> str | None:

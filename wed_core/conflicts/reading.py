@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise, starmap
 from typing import NamedTuple
 
 import numpy as np
@@ -93,14 +94,14 @@ def readings(
 
 
 def _texts(columns: Ints, side: Side, asks: Asking, facts: Facts) -> Iterator[Text]:
-    lists = (
-        part[:, columns].T.tolist() for part in (side.ids, side.classes, side.open, side.inner)
+    real = side.ids[:, columns].T > 0
+    ids, classes, is_open, inner = (
+        part[:, columns].T[real].tolist() for part in (side.ids, side.classes, side.open, side.inner)
     )
+    words, stems = (list(map(names.__getitem__, ids)) for names in (facts.lexicon.words, facts.stems))
+    places = starmap(slice, pairwise([0, *real.sum(axis=1).cumsum().tolist()]))
     bits = (part[columns].tolist() for part in (asks.asked, asks.mentioned, side.negators))
-    names = facts.lexicon.words
-    for ids, classes, is_open, inner, asked, mentioned, negators in zip(*lists, *bits, strict=True):
-        words = [names[at] for at in ids if at]
-        size, stems = len(words), [facts.stems[at] for at in ids if at]
+    for at, asked, mentioned, negators in zip(places, *bits, strict=True):
         yield Text(
-            words, classes[:size], is_open[:size], inner[:size], asked, mentioned, negators, stems
+            words[at], classes[at], is_open[at], inner[at], asked, mentioned, negators, stems[at]
         )

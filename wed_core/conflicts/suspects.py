@@ -54,24 +54,45 @@ def conflicts(
 
 def _signs(matching: Matching, asks: tuple[Asking, Asking]) -> Bools:
     """Return (kinds, batch). A pair without the sign of a kind has no such conflict."""
-    a, b, (i, j, column) = matching.a, matching.b, matching.cells
+    a, b, reversed_ = matching.a, matching.b, matching.reversals > 0
     in_a, in_b = np.bitwise_or.reduce(a.classes), np.bitwise_or.reduce(b.classes)
     open_a, open_b = (np.bitwise_or.reduce(side.classes * side.open) for side in (a, b))
-    named = (a.classes[i, column] | b.classes[j, column]) & meaning.NAMELIKE > 0
-    rivals = matching.both_open & (
-        (matching.bits & (k.RIVAL | k.NAMES) > 0) | named & matching.in_place
-    )
+    inner_a, inner_b = count(a.inner), count(b.inner)
     asked_a, asked_b = (side.asked & (c.WHAT - 1) for side in asks)
+    answered = (asked_a & asks[1].mentioned) | (asked_b & asks[0].mentioned)
     return np.stack(
         [
             in_a & in_b & (open_a | open_b) & c.NUMBER > 0,
-            a.negators != b.negators,
-            _out_of_order(matching) | ((in_a ^ in_b) & c.BY > 0),
-            matching.reversals > 0,
-            np.bincount(column[rivals], minlength=len(in_a)) > 0,
-            (asked_a > 0) & (asked_b > 0) & (asked_a & asked_b == 0),
+            (a.negators != b.negators)
+            & (np.where(a.negators < b.negators, inner_a, inner_b) == 0)
+            & ~reversed_,
+            (_out_of_order(matching) | _passive(matching, in_a ^ in_b))
+            & (inner_a + inner_b <= 2)
+            & ~reversed_,
+            reversed_ & ((a.negators - b.negators) % 2 == 0),
+            _rivals(matching, inner_a + inner_b),
+            (asked_a > 0) & (asked_b > 0) & (answered == 0),
         ]
     )
+
+
+def _passive(matching: Matching, in_one: Ints) -> Bools:
+    """Find "by" in one text, where every thing is in both."""
+    a, b = matching.a, matching.b
+    return (in_one & c.BY > 0) & ~(a.inner.any(axis=0) | b.inner.any(axis=0))
+
+
+def _rivals(matching: Matching, open_things: Ints) -> Bools:
+    """Find two open words that could each be the subject of its text."""
+    a, b, column = matching.a, matching.b, matching.cells[2]
+    one, other = matching.of_words(a.classes, b.classes)
+    open_things, listed = open_things.take(column), matching.bits & (k.RIVAL | k.NAMES) > 0
+    few = open_things <= 2
+    placed = matching.in_place | (few & np.logical_and(*matching.of_words(a.inner, b.inner)))
+    placed |= (matching.anchors > 0) & (one & other & c.CODE > 0) & (open_things <= 4)
+    lone = few & matching.in_place & ((one | other) & (c.NAME | c.CODE) > 0)
+    found = matching.both_open & ((listed & placed) | lone)
+    return np.bincount(column[found], minlength=a.ids.shape[1]) > 0
 
 
 def _out_of_order(matching: Matching) -> Bools:

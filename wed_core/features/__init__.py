@@ -9,5 +9,6 @@ from wed_core.arrays import Floats
 
 
 def on_grid(features: Floats) -> Floats:
-    """Round features, so that no tree learns to split values that differ only by rounding."""
-    return np.rint(features * np.float32(1024)) / np.float32(1024)
+    """Round in place, so that no tree learns to split values that differ only by rounding."""
+    features *= np.float32(1024)
+    return np.multiply(np.rint(features, out=features), np.float32(1 / 1024), out=features)

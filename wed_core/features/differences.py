@@ -174,8 +174,16 @@ def _of_a_text(side: Side, weight: Floats, related: Bools, nearest: Floats) -> F
 
 def _of_related_words(matching: Matching, cosines: Floats, facts: Facts) -> Features:
     """Count the relations, and describe the words that stand in each other's place."""
-    a, b, (i, j, column), bits = matching.a, matching.b, matching.cells, matching.bits
-    batch = a.ids.shape[1]
+    telling = np.flatnonzero((matching.bits > 0) | matching.in_place)  # a few of all the cells
+    column, bits, both_open, things, in_place, in_phrase, cosine, id_a, id_b = (
+        values.take(telling)
+        for values in (
+            matching.cells[2], matching.bits, matching.both_open, matching.both_things,
+            matching.in_place, matching.in_phrase, matching.of_cells(cosines),
+            *matching.of_words(matching.a.ids, matching.b.ids),
+        )
+    )  # fmt: skip
+    batch = cosines.shape[2]
 
     def total(mask: Bools) -> NDArray[Any]:
         return np.bincount(column[mask], minlength=batch)
@@ -185,26 +193,22 @@ def _of_related_words(matching: Matching, cosines: Floats, facts: Facts) -> Feat
         np.maximum.at(best, column[mask], values.astype(np.float32))
         return best
 
-    both_open, single = matching.both_open, ~matching.in_phrase
-    things = a.classes[i, column] & b.classes[j, column] & c.THING > 0
-    replaced = both_open & single & matching.in_place
+    replaced = both_open & ~in_phrase & in_place
     swapped = replaced & things
-    x, y = (facts.base.take(ids) for ids in (a.ids[i, column][swapped], b.ids[j, column][swapped]))
+    x, y = facts.base.take(id_a[swapped]), facts.base.take(id_b[swapped])
     words, known = facts.dictionary, (x > 0) & (y > 0)
-    synonyms = (bits & (k.SYNONYM | k.LISTED) > 0) & single
+    synonyms = (bits & (k.SYNONYM | k.LISTED) > 0) & ~in_phrase
     return {
         "replaced": total(swapped),
         "replaced_function": total(replaced & ~things),
-        "replaced_cosine": greatest(swapped, cosines[i[swapped], j[swapped], column[swapped]]),
+        "replaced_cosine": greatest(swapped, cosine[swapped]),
         "replaced_topic": greatest(swapped, known & (words.topic[x] == words.topic[y])),
         "replaced_part": greatest(swapped, words.part[x] & words.part[y]),
         "replaced_commonness": greatest(
             swapped, np.minimum(words.commonness[x], words.commonness[y])
         ),
-        "synonym_cosine": greatest(
-            synonyms, 1 - cosines[i[synonyms], j[synonyms], column[synonyms]]
-        ),
-        "synonyms_in_place": total(synonyms & matching.in_place),
+        "synonym_cosine": greatest(synonyms, 1 - cosine[synonyms]),
+        "synonyms_in_place": total(synonyms & in_place),
         **{name: total(bits & bit > 0) for name, bit in _RELATED.items()},
         **{name: total((bits & bit > 0) & both_open) for name, bit in _BETWEEN_OPEN.items()},
     }

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wed_core.arrays import Ints
+from wed_core.relations.sparse_map import SparseMap
 
 RELATIONS = ("en-2",)
 NOUN, VERB, ADJECTIVE, ADVERB = 1, 2, 4, 8
@@ -38,11 +39,10 @@ class Dictionary:
         self.part, self.topic, self.is_name = arrays["part"], arrays["topic"], arrays["is_name"]
         self.commonness = arrays["commonness"]
         self.parents = arrays["parents"]  # (3, rows) what its commonest senses are kinds of
-        self._trigrams = frozenset(arrays["trigrams"].tobytes().decode().split())
-        self._phrase_keys, self._phrase_rows = arrays["phrase_keys"], arrays["phrase_rows"]
+        self._trigrams = frozenset(map(tuple, arrays["trigrams"].tobytes().decode().split()))
+        self._phrases = SparseMap(arrays["phrase_keys"], arrays["phrase_rows"])
         firsts = np.repeat(np.arange(len(self.words)), arrays["pair_counts"])
-        self._pair_keys = firsts << ROW_BITS | arrays["pair_seconds"]
-        self._pair_bits = arrays["pair_bits"]
+        self._pairs = SparseMap(firsts << ROW_BITS | arrays["pair_seconds"], arrays["pair_bits"])
 
     def base(self, word: str) -> int:
         """Return the row of the word that this one is an inflection of, or 0."""
@@ -64,8 +64,8 @@ class Dictionary:
 
     def oddness(self, word: str) -> int:
         """Count a word's runs of three letters that English hardly has."""
-        marked = f"^{word}$"
-        return sum(marked[at : at + 3] not in self._trigrams for at in range(len(word)))
+        runs = zip(f"^{word}", word, f"{word[1:]}$", strict=False)
+        return len(word) - sum(map(self._trigrams.__contains__, runs))
 
     def is_code(self, word: str) -> bool:
         """Tell whether a word is plainly a string of letters that nobody would pronounce."""
@@ -80,16 +80,16 @@ class Dictionary:
 
     def phrases(self, first: Ints, second: Ints) -> Ints:
         """Return the row of each phrase, or 0, given the `word_key`s of its words' stems."""
-        return _find(self._phrase_keys, self._phrase_rows, phrase_key(first, second))
+        return self._phrases.get(phrase_key(first, second))
 
     def related(self, first: Ints, second: Ints) -> Ints:
         """Return the bits of `kinds` that the table has for each two rows."""
         keys = np.minimum(first, second).astype(np.int64) << ROW_BITS | np.maximum(first, second)
-        return _find(self._pair_keys, self._pair_bits, keys)
+        return self._pairs.get(keys)
 
     def pairs(self) -> Iterator[tuple[str, str, int]]:
         """Yield every two related words, with their bits."""
-        for key, bits in zip(self._pair_keys.tolist(), self._pair_bits.tolist(), strict=True):
+        for key, bits in zip(self._pairs.keys.tolist(), self._pairs.values.tolist(), strict=True):
             yield self.words[key >> ROW_BITS], self.words[key % 2**ROW_BITS], bits
 
 
@@ -101,11 +101,6 @@ def word_key(word: str) -> int:
 def phrase_key(first: Ints, second: Ints) -> Ints:
     """Join two words' keys."""
     return first.astype(np.uint64) << np.uint64(32) | second.astype(np.uint64)
-
-
-def _find(keys: Ints, values: Ints, wanted: Ints) -> Ints:
-    at = keys.searchsorted(wanted)
-    return values.take(at, mode="clip") * (keys.take(at, mode="clip") == wanted)
 
 
 @cache

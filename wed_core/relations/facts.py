@@ -3,11 +3,14 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import repeat
+from typing import Any
 
 import numpy as np
 
 from wed_core.arrays import Ints
 from wed_core.conflicts.word_classes import PRONOUNS, opposite
+from wed_core.features import on_grid
 from wed_core.lexicon import Lexicon
 from wed_core.relations import classes as c
 from wed_core.relations.dictionary import Dictionary, phrase_key, word_key
@@ -15,12 +18,13 @@ from wed_core.relations.spelling import plain_number
 from wed_core.text.folding import has_digit
 from wed_core.text.scripts import is_latin
 
-PRIME = 2**31 - 1  # of the hash from which that of two joined words follows
+BASE = 0x01000193  # of the hash from which that of two joined words follows
 UNCOVERED = "<uncovered>"  # among words' values, any word that the vectors do not cover
 _LONGEST_WORD = 40
-_PARTS = {0: 0, 1: c.NOUN, 2: c.VERB, 4: c.ADJECTIVE, 8: c.ADVERB}
+_SPECIAL = c.NUMBER_WORDS | c.FUNCTION_WORDS.keys()
+_PARTS = np.array([0, c.NOUN, c.VERB, 0, c.ADJECTIVE, 0, 0, 0, c.ADVERB])  # by the dictionary's bit
 # WordNet's files of animals, artifacts, bodies, food, places, objects, people, plants, substances.
-_CONCRETE_TOPICS = frozenset({5, 6, 8, 13, 15, 17, 18, 20, 27})
+_CONCRETE_TOPICS = (5, 6, 8, 13, 15, 17, 18, 20, 27)
 _POLES = {
     "down": "up", "under": "over", "out": "in", "post": "pre", "hypo": "hyper", "off": "on",
     "south": "north", "west": "east",
@@ -29,6 +33,7 @@ _POLE = re.compile(f"({'|'.join(_POLES)})(.{{3,}})")
 _PREFIXED = re.compile("(?:re|de|dis|un|in|im|en|ex|pre|pro|sub|inter|intra|upper|lower)(.{4,})")
 _NEGATED = re.compile("(?:un|non|anti)(.{3,})|(.{3,})less")
 _NEGATED_IF_NEW = re.compile("(?:dis|de)(.{3,})")  # to depart is not the opposite of to part
+_OPPOSING_PREFIXES = (*_POLES, "un", "non", "anti", "dis", "de", "in", "im", "il", "ir")
 _COLUMNS = (
     "classes", "own", "base", "stem", "counterpart", "letters", "size", "initial", "spelt", "shift",
     "singular", "asked", "after_how", "cues", "before_to", "root",
@@ -47,9 +52,9 @@ class Facts:
     letters: Ints  # a bit for each letter in it
     size: Ints
     initial: Ints
-    spelt: Ints  # its bytes as a number, modulo PRIME
-    shift: Ints  # what a number is multiplied by when these bytes follow it
+    spelt: Ints  # its bytes as the digits of a number in BASE, modulo 2**32
     singular: Ints  # `spelt`, without a plural ending
+    shift: Ints  # what a number is multiplied by when the singular's bytes follow it
     asked: Ints
     after_how: Ints
     cues: Ints
@@ -65,8 +70,7 @@ class Facts:
         self.lexicon, self.dictionary, self._values = lexicon, dictionary, values
         self.stems: dict[int, str] = {}
         size = lexicon.capacity + 1
-        self._table = np.zeros((len(_COLUMNS), size), np.uint32)
-        self.__dict__.update(zip(_COLUMNS, self._table, strict=True))
+        self.__dict__.update(zip(_COLUMNS, np.zeros((len(_COLUMNS), size), np.uint32), strict=True))
         self._learnt = np.zeros(size, bool)
         self._learnt[0] = True
         # On a grid, so that products and sums are exact, whatever the pairs are padded to.
@@ -83,10 +87,11 @@ class Facts:
             words = list(map(self.lexicon.words.__getitem__, new.tolist()))
             stems = list(map(self.stem_of, words))
             self.stems.update(zip(new.tolist(), stems, strict=True))
-            self._table[:, new] = np.array(list(map(self._of, words, stems))).T
-            self.values[new] = [self._values.get(stem, 0) for stem in stems]
+            for name, column in (self._meanings(words, stems) | _spellings(words)).items():
+                getattr(self, name)[new] = column
+            self.values[new] = _looked_up(self._values, stems, np.float32)
             self.values[new] += self._values.get(UNCOVERED, 0) * ~self.lexicon.covered[new]
-            self.units[new] = np.rint(self.lexicon.units[new] * 1024) / 1024
+            self.units[new] = on_grid(self.lexicon.units.take(new, axis=0))
             self.norms[new] = np.rint(self.lexicon.norms[new].clip(0, 8) * 16) / 16
             counted = self.classes[new] & (c.WORD | c.CHATTER) == c.WORD
             self.weights[new] = np.ceil(self.lexicon.weights[new].clip(0, 8) * 64) / 64 * counted
@@ -94,10 +99,10 @@ class Facts:
 
     def stem_of(self, word: str) -> str:
         """Return the form that a word shares with its inflections."""
-        if word in c.NUMBER_WORDS or has_digit(word):
-            return plain_number(word)
-        if word in c.FUNCTION_WORDS or not word.isalpha():
-            return PRONOUNS.get(word, word)
+        if not word.isalpha():
+            return plain_number(word) if has_digit(word) else word
+        if word in _SPECIAL:
+            return plain_number(word) if word in c.NUMBER_WORDS else PRONOUNS.get(word, word)
         stem = self.dictionary.stem(word)
         plural = stem == word and word not in self.dictionary.rows and len(word) > 3
         return word.removesuffix("s") if plural and not self.dictionary.is_code(word) else stem
@@ -105,25 +110,39 @@ class Facts:
     def _stem_key(self, word: str) -> int:
         return word_key(self.stem_of(self.lexicon.synonyms.get(word, word)))
 
-    def _of(self, word: str, stem: str) -> tuple[int, ...]:
+    def _meanings(self, words: list[str], stems: list[str]) -> dict[str, Any]:
         dictionary = self.dictionary
-        own = dictionary.rows.get(word, 0)
-        base = dictionary.rows.get(stem, 0) if word not in c.FUNCTION_WORDS else 0
-        base = own if word in c.NUMBER_WORDS else base
-        classes = self._classes(word, own, base)
-        spelt = word.encode(errors="surrogatepass")
-        plain = word.isalpha() and is_latin(word) and len(word) <= _LONGEST_WORD
-        letters = sum(1 << (code & 31) for code in {byte & 31 for byte in spelt}) if plain else 0
-        root = _PREFIXED.fullmatch(stem)
-        counterpart = self._counterpart(stem, classes) if plain and classes & c.THING else None
-        return (
-            classes, own or base, base or own, word_key(stem),
-            word_key(counterpart) if counterpart else 1, letters, len(word), spelt[0],
-            int.from_bytes(spelt, "big") % PRIME, pow(256, len(spelt), PRIME),
-            int.from_bytes(spelt.removesuffix(b"s") or spelt, "big") % PRIME,
-            c.ASKED_BY.get(word, 0), c.AFTER_HOW.get(word, 0), c.CUES.get(stem, 0),
-            c.BEFORE_TO.get(word, 0), word_key(root[1]) if root else 0,
-        )  # fmt: skip
+        own, base = (_looked_up(dictionary.rows, some) for some in (words, stems))
+        row = np.where(
+            (base > 0) & (dictionary.commonness[base] >= dictionary.commonness[own]), base, own
+        )
+        classes = (
+            (c.WORD | c.THING)
+            | _PARTS[dictionary.part[row]]
+            | c.NAME * (dictionary.is_name[row] & dictionary.is_name[np.where(own, own, base)] > 0)
+            | c.CONCRETE * np.isin(dictionary.topic[row], _CONCRETE_TOPICS)
+        )
+        counterparts = np.ones(len(words), np.uint32)
+        for at, (word, stem, listed) in enumerate(zip(words, stems, row.tolist(), strict=True)):
+            if word in _SPECIAL:
+                base[at] = own[at] * (word in c.NUMBER_WORDS)
+            if word in _SPECIAL or not (listed and len(word) > 1 and _is_plain(word)):
+                classes[at] = self._classes(word, classes[at] if listed else 0)
+            if (stem.startswith(_OPPOSING_PREFIXES) or "less" in stem) and _is_plain(word):
+                counterpart = classes[at] & c.THING and self._counterpart(stem, classes[at])
+                counterparts[at] = word_key(counterpart) if counterpart else 1
+        return {
+            "classes": classes,
+            "own": np.where(own, own, base),
+            "base": np.where(base, base, own),
+            "stem": list(map(word_key, stems)),
+            "counterpart": counterparts,
+            "root": [word_key(root[1]) if root else 0 for root in map(_PREFIXED.fullmatch, stems)],
+            "asked": _looked_up(c.ASKED_BY, words),
+            "after_how": _looked_up(c.AFTER_HOW, words),
+            "cues": _looked_up(c.CUES, stems),
+            "before_to": _looked_up(c.BEFORE_TO, words),
+        }
 
     def _counterpart(self, stem: str, classes: int) -> str | None:
         if pole := _POLE.fullmatch(stem):
@@ -133,7 +152,8 @@ class Facts:
         )
         return self.stem_of(negated[negated.lastindex or 0]) if negated else opposite(stem)
 
-    def _classes(self, word: str, own: int, base: int) -> int:
+    def _classes(self, word: str, listed: int) -> int:
+        """Return the classes of any token. `listed` are those that the dictionary gives it."""
         if word in c.FUNCTION_WORDS:
             return c.WORD | c.FUNCTION_WORDS[word]
         if word in c.STOPS:
@@ -141,21 +161,43 @@ class Facts:
         if word in c.NUMBER_WORDS or has_digit(word):
             return c.WORD | c.THING | c.NUMBER
         if not word[0].isalnum():
-            sign = own or unicodedata.category(word[0]) in ("So", "Sc", "Sm")
+            sign = listed or unicodedata.category(word[0]) in ("So", "Sc", "Sm")
             return c.WORD | c.THING | c.CODE if sign else 0
-        dictionary = self.dictionary
         if len(word) == 1 and word.isascii():
             return c.WORD | c.THING | c.CODE
         if not is_latin(word):  # not knowing it says nothing of what it is
             return c.WORD | c.THING
-        if not (own or base):
-            code = word.isascii() and dictionary.oddness(word[:_LONGEST_WORD]) > 0
-            return c.WORD | c.THING | c.UNKNOWN | c.CODE * code
-        row = base if base and dictionary.commonness[base] >= dictionary.commonness[own] else own
-        return (
-            c.WORD
-            | c.THING
-            | _PARTS[dictionary.part[row]]
-            | c.NAME * bool(dictionary.is_name[row] and dictionary.is_name[own or base])
-            | c.CONCRETE * (dictionary.topic[row] in _CONCRETE_TOPICS)
-        )
+        if listed:
+            return listed
+        code = word.isascii() and self.dictionary.oddness(word[:_LONGEST_WORD]) > 0
+        return c.WORD | c.THING | c.UNKNOWN | c.CODE * code
+
+
+def _spellings(words: list[str]) -> dict[str, Any]:
+    spelt = [word.encode(errors="surrogatepass") for word in words]
+    sizes = np.fromiter(map(len, spelt), np.int64)
+    codes, ends = np.frombuffer(b"".join(spelt), np.uint8), np.cumsum(sizes)
+    letters = np.bitwise_or.reduceat(np.uint32(1) << (codes & 31).astype(np.uint32), ends - sizes)
+    powers = np.cumprod(np.r_[1, np.full(sizes.max(), BASE)], dtype=np.uint32)
+    from_the_end = np.repeat(ends, sizes) - np.arange(len(codes)) - 1
+    whole, but_last = (
+        np.add.reduceat(codes * weights, ends - sizes, dtype=np.uint32)
+        for weights in (powers[from_the_end], powers[from_the_end - 1] * (from_the_end > 0))
+    )
+    plural = (codes[ends - 1] == ord("s")) & (sizes > 1)
+    return {
+        "letters": letters * list(map(_is_plain, words)),
+        "size": list(map(len, words)),
+        "initial": codes[ends - sizes],
+        "spelt": whole,
+        "singular": np.where(plural, but_last, whole),
+        "shift": powers[sizes - plural],
+    }
+
+
+def _is_plain(word: str) -> bool:
+    return word.isalpha() and len(word) <= _LONGEST_WORD and (word.isascii() or is_latin(word))
+
+
+def _looked_up(table: Mapping[str, Any], words: list[str], kind: type = np.int64) -> Any:
+    return np.fromiter(map(table.get, words, repeat(0)), kind, len(words))

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from wed_core.blocks import Block
 from wed_core.relations import classes as c
 from wed_core.relations import kinds as k
 from wed_core.relations.dictionary import word_key
-from wed_core.relations.facts import PRIME, Facts
+from wed_core.relations.facts import BASE, Facts
 from wed_core.relations.words import between_rows, relate, settled
 
 _OF_A_PHRASE = k.FORM | k.SYNONYM | k.LISTED | k.LOOSE | k.OPPOSITE
@@ -60,45 +61,47 @@ class Matching:
     bits: Ints  # and how they relate
     in_phrase: Bools  # whether that relation holds only as part of a phrase
 
+    def of_words(self, of_a: Any, of_b: Any) -> tuple[Any, Any]:
+        """Given two arrays of (len, batch), return their entries for each cell's two words."""
+        return of_a.take(self._places[0]), of_b.take(self._places[1])
+
+    def of_cells(self, values: Any) -> Any:
+        """Given (len_a, len_b, batch), return each cell's entry."""
+        return values.take(self._places[2])
+
+    @cached_property
+    def _places(self) -> tuple[Ints, Ints, Ints]:
+        (i, j, column), (_, len_b, batch) = self.cells, self.alike.shape
+        in_b = j * batch + column
+        return i * batch + column, in_b, i * (len_b * batch) + in_b
+
     @cached_property
     def both_open(self) -> Bools:
         """Tell of each cell whether nothing else explains either word."""
-        i, j, column = self.cells
-        return self.a.open[i, column] & self.b.open[j, column]
+        return np.logical_and(*self.of_words(self.a.open, self.b.open))
+
+    @cached_property
+    def both_things(self) -> Bools:
+        """Tell of each cell whether both words name a thing."""
+        return np.logical_and(*self.of_words(self.a.has(c.THING), self.b.has(c.THING)))
 
     @cached_property
     def anchors(self) -> Ints:
         """Count each cell's neighbours, before and after, that agree. So do the texts' ends."""
-        i, j, column = self.cells
         blank_a, blank_b = (
-            np.pad(~side.has(c.WORD) | side.has(c.CHATTER), ((1, 1), (0, 0)), constant_values=True)
-            for side in (self.a, self.b)
+            _framed(~side.has(c.WORD) | side.has(c.CHATTER), True) for side in (self.a, self.b)
         )
-        small_a, small_b = (np.pad(s.has(c.DETERMINER), ((1, 1), (0, 0))) for s in (self.a, self.b))
-        last_a, last_b = self.alike.shape[0] - 1, self.alike.shape[1] - 1
-        anchors = np.zeros(len(i), np.int8)
-        for x, y in ((i - 1, j - 1), (i + 1, j + 1)):
-            inside = (x >= 0) & (x <= last_a) & (y >= 0) & (y <= last_b)
-            anchors += (
-                (self.alike[x * inside, y * inside, column] & inside)
-                | (blank_a[x + 1, column] & blank_b[y + 1, column])
-                | (small_a[x + 1, column] & small_b[y + 1, column])
-            )
-        return anchors
+        small_a, small_b = (_framed(side.has(c.DETERMINER), False) for side in (self.a, self.b))
+        agree = (blank_a[:, None] & blank_b) | (small_a[:, None] & small_b)
+        agree[1:-1, 1:-1] |= self.alike
+        return self.of_cells(agree.view(np.int8)[:-2, :-2] + agree.view(np.int8)[2:, 2:])
 
     @cached_property
     def opposed(self) -> Bools:
         """Tell which cells are opposites that nothing else explains. Small words need an anchor."""
-        i, j, column = self.cells
-        explained_a, explained_b = self.marked(self.bits & k.SAME_MEANING > 0)
-        things = self.a.classes[i, column] & self.b.classes[j, column] & c.THING > 0
-        placed = (self.anchors > 0) | (self.both_open & (things | self.in_phrase))
-        return (
-            (self.bits & k.OPPOSITE > 0)
-            & placed
-            & ~explained_a[i, column]
-            & ~explained_b[j, column]
-        )
+        explained = np.logical_or(*self.of_words(*self.marked(self.bits & k.SAME_MEANING > 0)))
+        placed = (self.anchors > 0) | (self.both_open & (self.both_things | self.in_phrase))
+        return (self.bits & k.OPPOSITE > 0) & placed & ~explained
 
     @cached_property
     def reversals(self) -> Ints:
@@ -124,15 +127,21 @@ class Matching:
 
     def marked(self, chosen: Bools) -> tuple[Bools, Bools]:
         """Mark the two words of some cells."""
-        i, j, column = (axis[chosen] for axis in self.cells)
-        in_a, in_b = np.zeros_like(self.a.open), np.zeros_like(self.b.open)
-        in_a[i, column] = in_b[j, column] = True
+        in_a, in_b = np.zeros(self.a.ids.shape, bool), np.zeros(self.b.ids.shape, bool)
+        cells = np.flatnonzero(chosen)
+        in_a.put(self._places[0].take(cells), True)
+        in_b.put(self._places[1].take(cells), True)
         return in_a, in_b
 
     @property
     def in_place(self) -> Bools:
         """Tell of each cell whether one word stands just where the other does."""
         return self.anchors == 2
+
+
+def _framed(mask: Bools, value: bool) -> Bools:
+    edge = np.full((1, mask.shape[1]), value)
+    return np.concatenate([edge, mask, edge])
 
 
 def match(block: Block, facts: Facts) -> Matching:
@@ -145,15 +154,17 @@ def match(block: Block, facts: Facts) -> Matching:
     spare_b = _spare(block.b, class_b, in_a, same.swapaxes(0, 1))
 
     i, j, column = cells_of(spare_a[:, None] & spare_b & ~same)
-    bits = relate(block.a[i, column], block.b[j, column], facts)
+    batch = len(block.rows)
+    bits = relate(block.a.take(i * batch + column), block.b.take(j * batch + column), facts)
     found: list[tuple[Ints, ...]] = [(i, j, column, bits)]
+    phrases = _listed_phrases(block.a, spare_a, facts), _listed_phrases(block.b, spare_b, facts)
     for ids, other, spare, other_spare, turn in (
         (block.a, block.b, spare_a, spare_b, 1),
         (block.b, block.a, spare_b, spare_a, -1),
     ):
         for start, stop, at, column, bits in (
             *_compounds(ids, other, spare, other_spare, facts),
-            *_phrases(ids, other, spare, other_spare, facts),
+            *_phrases(phrases[::turn], other, other_spare, facts),
         ):
             found += [(*(own, at)[::turn], column, bits) for own in (start, stop)]
     i, j, column, bits = map(np.concatenate, zip(*found, strict=True))
@@ -173,8 +184,17 @@ def match(block: Block, facts: Facts) -> Matching:
 
 def cells_of(mask: Bools) -> tuple[Ints, Ints, Ints]:
     """Return `np.nonzero` of three axes, several times faster."""
-    rest, column = np.divmod(np.flatnonzero(mask), mask.shape[2])
-    return *np.divmod(rest, mask.shape[1]), column
+    rest, column = _quotient_and_rest(np.flatnonzero(mask), mask.shape[2])
+    return *_quotient_and_rest(rest, mask.shape[1]), column
+
+
+def _places_of(mask: Bools) -> tuple[Ints, Ints]:
+    return _quotient_and_rest(np.flatnonzero(mask), mask.shape[1])
+
+
+def _quotient_and_rest(values: Ints, divisor: int) -> tuple[Ints, Ints]:
+    quotient = values // divisor  # which NumPy vectorises, unlike `divmod`
+    return quotient, values - quotient * divisor
 
 
 def _classes(ids: Ints, facts: Facts) -> Ints:
@@ -201,51 +221,41 @@ _Runs = tuple[Ints, Ints, Ints, Ints, Ints]
 
 def _compounds(ids: Ints, other: Ints, spare: Bools, whole: Bools, facts: Facts) -> list[_Runs]:
     """Find words that the other text has written as one, or as their initials."""
-    spelt, shift, singular, initial = (
-        values.take(ids).astype(np.int64)
-        for values in (facts.spelt, facts.shift, facts.singular, facts.initial)
-    )
-    plural = singular != spelt
-    joined = (spelt[:-1] * np.where(plural, _unshifted(shift), shift)[1:] + singular[1:]) % PRIME
-    joined = np.where((spare[:-1] | spare[1:]) & (ids[1:] > 0), joined, -1).astype(np.int32)
-    wanted = np.where(whole, facts.singular.take(other).astype(np.int32), -2)
-    start, at, column = cells_of(joined[:, None] == wanted)
+    ids, other = ids.astype(np.intp), other.astype(np.intp)
+    joined = facts.spelt.take(ids[:-1]) * facts.shift.take(ids[1:]) + facts.singular.take(ids[1:])
+    wanted, eligible = facts.singular.take(other), (spare[:-1] | spare[1:]) & (ids[1:] > 0)
+    start, at, column = cells_of((joined[:, None] == wanted) & eligible[:, None] & whole)
     runs: list[_Runs] = [(start, start + 1, at, column, np.full(len(at), k.JOINED, np.uint16))]
 
     # Only a few words can be initials, so these are compared one by one.
-    short = whole & (facts.size.take(other) <= 5) & (facts.classes.take(other) & c.THING > 0)
-    short &= (facts.classes.take(other) & (c.UNKNOWN | c.NAME) > 0) | (facts.size.take(other) < 4)
-    at, column = np.nonzero(short)
-    initial, letters = (initial * spare)[:, column], facts.spelt.take(other[at, column])
-    thing = (facts.classes.take(ids) & c.THING > 0)[:, column]
+    size, classes = facts.size.take(other), facts.classes.take(other)
+    short = whole & (size <= 5) & (classes & c.THING > 0)
+    at, column = _places_of(short & ((classes & (c.UNKNOWN | c.NAME) > 0) | (size < 4)))
+    ids, letters = ids[:, column], facts.spelt.take(other[at, column])
+    initial, thing = facts.initial.take(ids) * spare[:, column], facts.classes.take(ids) & c.THING > 0
     packed = initial
     for more in range(1, min(4, len(ids))):
-        packed = packed[:-1] * 256 + initial[more:]
-        hits = ((packed == letters) | (packed == wanted[at, column])) & (packed >= 256**more)
-        start, which = np.nonzero(hits & thing[:-more] & thing[more:])
+        packed = packed[:-1] * np.uint32(BASE) + initial[more:]
+        hits = ((packed == letters) | (packed == wanted[at, column])) & (initial[:-more] > 0)
+        start, which = _places_of(hits & thing[:-more] & thing[more:])
         bits = np.full(len(which), k.JOINED, np.uint16)
         runs += [(start, start + n, at[which], column[which], bits) for n in range(1, more + 1)]
     return runs
 
 
-def _unshifted(shift: Ints) -> Ints:
-    """Return the shift of a word that is one byte shorter."""
-    return shift * pow(256, -1, PRIME) % PRIME
-
-
-def _phrases(ids: Ints, other: Ints, spare: Bools, other_spare: Bools, facts: Facts) -> list[_Runs]:
+def _phrases(phrases: tuple[tuple[Ints, ...], ...], other: Ints, other_spare: Bools, facts: Facts) -> list[_Runs]:
     """Relate phrases such as "turn off" to the other text's words and phrases."""
-    start, stop, column, row = _listed_phrases(ids, spare, facts)
-    which, at = np.nonzero(other_spare.T[column])
+    start, stop, column, row = phrases[0]
+    which, at = _places_of(other_spare.T[column])
     word = other[at, column[which]]
     rows = facts.own.take(word), facts.base.take(word)
     bits = between_rows((row[which], row[which]), rows, facts.dictionary)
     runs = [(start[which], stop[which], at, column[which], settled(bits) & _OF_A_PHRASE)]
 
-    other_start, other_stop, other_column, other_row = _listed_phrases(other, other_spare, facts)
+    other_start, other_stop, other_column, other_row = phrases[1]
     table = np.zeros((2, other.shape[1], len(other)), np.int32)
     table[:, other_column, other_start] = other_row, other_stop
-    which, at = np.nonzero(table[0, column])
+    which, at = _places_of(table[0, column] > 0)
     theirs, their_stop = table[:, column[which], at]
     bits = settled(facts.dictionary.related(row[which], theirs)) & _OF_A_PHRASE
     runs += [(start[which], stop[which], end, column[which], bits) for end in (at, their_stop)]
@@ -261,7 +271,9 @@ def _listed_phrases(ids: Ints, spare: Bools, facts: Facts) -> tuple[Ints, ...]:
     for gap in range(1, min(5, max(len(ids), 2))):
         eligible = (spare[:-gap] | spare[gap:]) & (classes[:-gap] & c.WORD > 0)
         eligible &= classes[gap:] & c.WORD > 0 if gap == 1 else loose[gap:]
-        start, column = np.nonzero(eligible)
-        row = facts.dictionary.phrases(stems[start, column], stems[start + gap, column])
-        found.append([part[row > 0] for part in (start, start + gap, column, row)])
-    return tuple(map(np.concatenate, zip(*found, strict=True)))
+        at = np.flatnonzero(eligible)
+        found.append(np.stack([at, at + gap * ids.shape[1]]))
+    places = np.concatenate(found, axis=1)
+    row = facts.dictionary.phrases(*stems.take(places))
+    (start, stop), (column, _) = _quotient_and_rest(places[:, row > 0], ids.shape[1])
+    return start, stop, column, row[row > 0]

@@ -1,5 +1,8 @@
 """The relation of each of many pairs of tokens."""
 
+from collections.abc import Sequence
+from itertools import repeat
+
 import numpy as np
 
 from wed_core.arrays import Bools, Ints
@@ -14,6 +17,7 @@ _NO_WORD = c.NAME | c.UNKNOWN | c.CODE
 
 def relate(x: Ints, y: Ints, facts: Facts) -> Ints:
     """Return the bits of `kinds` for each two different tokens."""
+    x, y = x.astype(np.intp), y.astype(np.intp)  # or each `take` would convert them
     class_x, class_y = facts.classes.take(x), facts.classes.take(y)
     stem_x, stem_y = facts.stem.take(x), facts.stem.take(y)
     rows_x, rows_y = ((facts.own.take(ids), facts.base.take(ids)) for ids in (x, y))
@@ -26,8 +30,9 @@ def relate(x: Ints, y: Ints, facts: Facts) -> Ints:
     things = class_x & class_y & c.THING > 0
     bits |= _bit(k.SIBLING, things & _share_a_parent(rows_x[1], rows_y[1], facts.dictionary))
     bits |= _bit(k.NAMES, (class_x & _NO_WORD > 0) & (class_y & _NO_WORD > 0))
-    for at in np.flatnonzero(_spelt_alike(x, y, class_x | class_y, facts)).tolist():
-        bits[at] |= _spelling(int(x[at]), int(y[at]), facts)
+    at = np.flatnonzero(_spelt_alike(x, y, class_x | class_y, facts))
+    spelt = (part[at].tolist() for part in (x, y, class_x, class_y))
+    bits[at] |= np.fromiter(map(_spelling, repeat(facts.lexicon.words), *spelt), np.uint16)
     if len(facts.opposites):  # the model's own outrank the dictionary
         keys = phrase_key(np.minimum(stem_x, stem_y), np.maximum(stem_x, stem_y))
         bits[np.isin(keys, facts.opposites)] = k.OPPOSITE
@@ -85,11 +90,10 @@ def _spelt_alike(x: Ints, y: Ints, classes: Ints, facts: Facts) -> Bools:
     )
 
 
-def _spelling(x: int, y: int, facts: Facts) -> int:
-    (x, class_x), (y, class_y) = sorted(
-        ((x, int(facts.classes[x])), (y, int(facts.classes[y]))), key=lambda t: not t[1] & c.UNKNOWN
-    )
-    typed, word = facts.lexicon.words[x], facts.lexicon.words[y]
+def _spelling(words: Sequence[str], x: int, y: int, class_x: int, class_y: int) -> int:
+    if class_y & c.UNKNOWN and not class_x & c.UNKNOWN:
+        x, y, class_x, class_y = y, x, class_y, class_x
+    typed, word = words[x], words[y]
     if class_y & c.UNKNOWN:
         return k.SLIP * (not class_x & class_y & c.CODE and same_name(typed, word))
     if class_x & c.UNKNOWN and misspells(typed, word):

@@ -4,7 +4,7 @@ import re
 from array import array
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from itertools import chain
+from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
@@ -132,24 +132,24 @@ class Encoder:
 
     def _packed(self, chunks: list[bytes]) -> pa.Array | None:
         """Return each chunk's ids, or None if the new words do not fit."""
-        packed = list(map(self._chunks.get, chunks))
-        new = [at for at, ids in enumerate(packed) if ids is None]
-        # Tuples of strings, unlike lists, soon drop out of the garbage collector's rounds.
-        tokens = [tuple(self.rules.split(chunks[at].decode(errors="replace"))) for at in new]
-        if not self.lexicon.add(
-            list(chain.from_iterable(t for t in tokens if len(t) <= MAX_TOKENS))
-        ):
+        known, split = self._chunks, self.rules.split
+        new = [chunk for chunk in chunks if chunk not in known]
+        tokens: list[str] = []
+        ends = [0]
+        for chunk in new:
+            some = split(chunk.decode(errors="replace"))
+            if len(some) <= MAX_TOKENS:
+                tokens += some
+            else:
+                known[chunk] = _OVERLONG_CHUNK
+            ends.append(4 * len(tokens))
+        if not self.lexicon.add(tokens):
             return None
-        id_of = self.lexicon.ids.__getitem__
-        for at, some in zip(new, tokens, strict=True):
-            ids = (
-                array("i", map(id_of, some)).tobytes()
-                if len(some) <= MAX_TOKENS
-                else _OVERLONG_CHUNK
-            )
-            packed[at] = self._chunks[chunks[at]] = ids
-            self._cached_bytes += 2 * len(chunks[at]) + len(ids) + 120
-        return pa.array(packed, pa.large_binary())
+        ids = array("i", map(self.lexicon.ids.__getitem__, tokens)).tobytes()
+        for chunk, (start, end) in zip(new, pairwise(ends), strict=True):
+            known.setdefault(chunk, ids[start:end])
+        self._cached_bytes += 2 * sum(map(len, new)) + len(ids) + 120 * len(new)
+        return pa.array(list(map(known.__getitem__, chunks)), pa.large_binary())
 
     def _forget(self) -> None:
         old = self.lexicon

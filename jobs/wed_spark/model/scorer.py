@@ -154,7 +154,10 @@ class Scorer:
         batch.verdicts.distance[rows], batch.verdicts.score[rows] = scored
 
     def _blocks(self, batch: _Batch) -> Iterator[Block]:
-        for block in blocks(batch.left, batch.right):
+        described = not self.spec.relations and (
+            self.spec.boosted or batch.verdicts.features is not None
+        )
+        for block in blocks(batch.left, batch.right, mixed=not described):
             covered = (self.encoder.lexicon.covered.take(ids) for ids in (block.a, block.b))
             batch.verdicts.tokens_with_vector += int(sum(map(np.count_nonzero, covered)))
             yield block
@@ -225,10 +228,11 @@ class Scorer:
             )
             if self.sentences and batch.cosines is not None:
                 features = np.vstack([features, batch.cosines[rows]], dtype=np.float32)
+            on_grid(features)
             if verdicts.features is not None:
-                verdicts.features[:, rows] = on_grid(features)
+                verdicts.features[:, rows] = features
             if self.spec.boosted:
-                logits = self.spec.boosted.forest.logits(on_grid(features[self._read]))
+                logits = self.spec.boosted.forest.logits(features[self._read])
                 verdicts.score[rows] = np.where(identical, 1.0, sigmoid(logits + of_words))
 
     def _veto(

@@ -62,9 +62,9 @@ class VectorTable:
         if self.header.kind == "spelling":
             return spelt(words, self.dimensions)
         if self.header.kind == "pieces":
-            return _sum_rows(self._matrix, self._split(words))
+            return _sum_rows(self.arrays["matrix"], self._split(words))
         rows = WordIndex(self.arrays["keys"], self.arrays["rows"]).find(words)
-        vectors = np.array(self._matrix[rows])
+        vectors = np.array(self.arrays["matrix"][rows], np.float32)
         unseen = np.flatnonzero(rows < 0)
         vectors[unseen] = 0
         if self.header.kind == "fasttext" and len(unseen):
@@ -75,11 +75,7 @@ class VectorTable:
         """The default table has pieces of every script, but learnt only from English."""
         if self.header.source_format != "wordllama":
             return np.ones(len(words), bool)
-        return np.fromiter(map(is_latin, words), bool, len(words))
-
-    @cached_property
-    def _matrix(self) -> Floats:
-        return np.asarray(self.arrays["matrix"], dtype=np.float32)
+        return np.array([word.isascii() or is_latin(word) for word in words], bool)
 
     @cached_property
     def _split(self) -> Callable[[Sequence[str]], list[list[int]]]:
@@ -95,12 +91,15 @@ class VectorTable:
 
 
 def _sum_rows(matrix: Floats, lists: Sequence[Sequence[int]]) -> Floats:
-    from scipy.sparse import csr_array
-
-    columns = np.fromiter(chain.from_iterable(lists), np.int64)
-    ends = np.cumsum([0, *map(len, lists)])
-    picks = csr_array((np.ones(len(columns), np.float32), columns, ends), (len(lists), len(matrix)))
-    return np.asarray(picks @ matrix)
+    """Add each list's rows in its order, on which the last bits of released scores depend."""
+    used, picks = np.unique(np.fromiter(chain.from_iterable(lists), np.int64), return_inverse=True)
+    rows, counts = matrix[used].astype(np.float32), np.fromiter(map(len, lists), np.int64)
+    longest_first = np.argsort(-counts, kind="stable")
+    starts = (np.cumsum(counts) - counts)[longest_first]
+    sums = np.zeros((len(lists), matrix.shape[1]), np.float32)
+    for place, left in enumerate(len(lists) - np.cumsum(np.bincount(counts))[:-1]):
+        sums[:left] += rows.take(picks[starts[:left] + place], axis=0)
+    return sums.take(np.argsort(longest_first), axis=0)
 
 
 def _piece_splitter(
