@@ -9,10 +9,11 @@ from wed_core.conflicts import meaning
 from wed_core.conflicts.figures import other_figure
 from wed_core.conflicts.reading import readings
 from wed_core.conflicts.screen import KINDS
-from wed_core.features.order import count
+from wed_core.features.order import count, partners, pivots
 from wed_core.relations import classes as c
 from wed_core.relations import kinds as k
 from wed_core.relations.asking import Asking
+from wed_core.relations.dictionary import word_key
 from wed_core.relations.facts import Facts
 from wed_core.relations.matching import Matching
 
@@ -40,7 +41,7 @@ def conflicts(
     """Yield the column, the code and the reason of the first conflict of each chosen pair."""
     if not chosen.any():
         return
-    signs = _signs(matching, asks) & chosen & np.array([[kind in kinds] for kind in KINDS])
+    signs = _signs(matching, asks, facts) & chosen & np.array([[kind in kinds] for kind in KINDS])
     columns = np.flatnonzero(signs.any(axis=0))
     pairs = readings(columns, matching, asks, facts)
     for column, suspected, pair in zip(
@@ -52,7 +53,7 @@ def conflicts(
                 break
 
 
-def _signs(matching: Matching, asks: tuple[Asking, Asking]) -> Bools:
+def _signs(matching: Matching, asks: tuple[Asking, Asking], facts: Facts) -> Bools:
     """Return (kinds, batch). A pair without the sign of a kind has no such conflict."""
     a, b, reversed_ = matching.a, matching.b, matching.reversals > 0
     in_a, in_b = np.bitwise_or.reduce(a.classes), np.bitwise_or.reduce(b.classes)
@@ -66,7 +67,7 @@ def _signs(matching: Matching, asks: tuple[Asking, Asking]) -> Bools:
             (a.negators != b.negators)
             & (np.where(a.negators < b.negators, inner_a, inner_b) == 0)
             & ~reversed_,
-            (_out_of_order(matching) | _passive(matching, in_a ^ in_b))
+            (_swapped(matching, facts) | _passive(matching, in_a ^ in_b))
             & (inner_a + inner_b <= 2)
             & ~reversed_,
             reversed_ & ((a.negators - b.negators) % 2 == 0),
@@ -95,12 +96,15 @@ def _rivals(matching: Matching, open_things: Ints) -> Bools:
     return np.bincount(column[found], minlength=a.ids.shape[1]) > 0
 
 
-def _out_of_order(matching: Matching) -> Bools:
-    """Find a thing or a marker that comes after a thing in one text, and before it in the other."""
-    alike, a = matching.alike, matching.a
-    place = np.arange(1, alike.shape[1] + 1, dtype=np.int16)[:, None]
-    once = alike.sum(axis=1, dtype=np.int16) == 1
-    partner: Ints = (alike * place).max(axis=1) * (
-        once & a.has(c.THING | c.MARKER | c.SPEAKER | c.OTHERS)
-    )
-    return count((partner > 0) & (partner < np.maximum.accumulate(partner))) > 0
+def _swapped(matching: Matching, facts: Facts) -> Bools:
+    """Find two things that changed sides around a word, or changed their "from" or their owner."""
+    a, b, alike = matching.a, matching.b, matching.alike
+    partner, people = partners(alike), c.SPEAKER | c.OTHERS
+    of_things, partner = (partner * a.has(c.THING | people | also) for also in (0, c.MARKER))
+    across = (of_things[:-2] == of_things[2:] + 2) & (of_things[2:] > 0)
+    turning = pivots(of_things, alike) & a.has(c.THING | c.MARKER)
+    stems = facts.stem.take(a.ids)
+    origin = ((stems == word_key("from")) | (stems == word_key("before"))).any(axis=0)
+    owner = (a.open & a.has(people)).any(axis=0) & (b.open & b.has(people)).any(axis=0)
+    back = ((partner > 0) & (partner < np.maximum.accumulate(partner))).any(axis=0)
+    return turning.any(axis=0) | across.any(axis=0) | (back & (origin | owner))

@@ -26,18 +26,28 @@ def count(mask: Bools | Any) -> Floats:
     return mask.sum(axis=0, dtype=np.int16).astype(np.float32)
 
 
+def partners(alike: Bools) -> Ints:
+    """Give each token the place, from 1, of its like in the other text; 0 unless there is one."""
+    place = np.arange(1, alike.shape[1] + 1, dtype=np.int16)[:, None]
+    return (alike * place).max(axis=1) * (alike.sum(axis=1, dtype=np.int16) == 1)
+
+
+def pivots(of_things: Ints, alike: Bools) -> Bools:
+    """Find the words with a thing before them and one after them that have changed sides."""
+    place = np.arange(1, alike.shape[1] + 1, dtype=np.int16)[:, None]
+    latest = np.maximum.accumulate(of_things)
+    earliest = np.minimum.accumulate((of_things + (of_things == 0) * place[-1])[::-1])[::-1]
+    return (alike & (latest[:, None] > place) & (earliest[:, None] < place)).any(axis=1)
+
+
 def order_of(own: Side, other: Side, alike: Bools) -> dict[str, NDArray[Any]]:
     """Describe one text against the other. `alike` is (own, other, batch)."""
     length, other_length = count(own.ids > 0), count(other.ids > 0)
-    place = np.arange(1, alike.shape[1] + 1, dtype=np.int16)[:, None]
-    once = alike.sum(axis=1, dtype=np.int16) == 1
-    partner = (alike * place).max(axis=1) * once  # from 1; 0 unless there is exactly one
+    partner = partners(alike)
+    once = partner > 0
     fixed = once & own.has(c.THING | c.OTHERS | c.SPEAKER)
     of_things = partner * fixed
-    latest = np.maximum.accumulate(of_things)
-    earliest = np.minimum.accumulate((of_things + ~fixed * place[-1])[::-1])[::-1]
-    # A word with a thing before it and one after it that have changed sides.
-    pivot = (alike & (latest[:, None] > place) & (earliest[:, None] < place)).any(axis=1)
+    latest, pivot = np.maximum.accumulate(of_things), pivots(of_things, alike)
 
     pairs = alike[1:, 1:] & alike[:-1, :-1]
     in_pair, shared = pairs.any(axis=1), own.has(c.THING) & ~own.open

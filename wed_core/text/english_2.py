@@ -38,9 +38,11 @@ _BARE_DECIMAL = re.compile(r"(?<![^\s(\[$€£~=<>+-])(?=\.\d)")
 def _split(text: str) -> list[str]:
     if text.isascii():
         text, pattern = text.lower(), _ASCII_TOKEN
-        word = text.rstrip("?.,) ")  # most chunks are a plain word, perhaps with one of these
-        if word.isalpha() and word not in _SPELLED_OUT:
-            return [word, *text[len(word) :].replace(" ", "")]
+        # Most chunks are a plain word or number, perhaps with some of these around it.
+        start = text.rstrip('?.,) :;!"')
+        word = start.lstrip('("')
+        if (word.isalpha() and word not in _SPELLED_OUT) or word.isdigit():
+            return [*start[: -len(word)], word, *text[len(start) :].replace(" ", "")]
     else:
         text, pattern = plain_spelling(text), _unicode_token()
     text = _INITIALS.sub(lambda match: match[0].replace(".", ""), unescaped(text))

@@ -2,10 +2,9 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import chain
 from pathlib import Path
 from typing import Any, Literal
 
@@ -78,7 +77,7 @@ class VectorTable:
         return np.array([word.isascii() or is_latin(word) for word in words], bool)
 
     @cached_property
-    def _split(self) -> Callable[[Sequence[str]], list[list[int]]]:
+    def _split(self) -> Callable[[Sequence[str]], Iterable[list[int]]]:
         return _piece_splitter(self.arrays["tokenizer"].tobytes().decode(), self.header.options)
 
     def _from_ngrams(self, words: Sequence[str]) -> Floats:
@@ -90,21 +89,26 @@ class VectorTable:
         return _sum_rows(ngrams, lists) / counts[:, None]
 
 
-def _sum_rows(matrix: Floats, lists: Sequence[Sequence[int]]) -> Floats:
+def _sum_rows(matrix: Floats, lists: Iterable[Sequence[int]]) -> Floats:
     """Add each list's rows in its order, on which the last bits of released scores depend."""
-    used, picks = np.unique(np.fromiter(chain.from_iterable(lists), np.int64), return_inverse=True)
-    rows, counts = matrix[used].astype(np.float32), np.fromiter(map(len, lists), np.int64)
+    flat: list[int] = []
+    ends = [0]
+    for some in lists:  # kept all at once, they would set the garbage collector off
+        flat += some
+        ends.append(len(flat))
+    used, picks = np.unique(np.array(flat, np.int64), return_inverse=True)
+    rows, counts = matrix[used].astype(np.float32), np.diff(ends)
     longest_first = np.argsort(-counts, kind="stable")
-    starts = (np.cumsum(counts) - counts)[longest_first]
-    sums = np.zeros((len(lists), matrix.shape[1]), np.float32)
-    for place, left in enumerate(len(lists) - np.cumsum(np.bincount(counts))[:-1]):
+    starts = np.array(ends)[longest_first]
+    sums = np.zeros((len(counts), matrix.shape[1]), np.float32)
+    for place, left in enumerate(len(counts) - np.cumsum(np.bincount(counts))[:-1]):
         sums[:left] += rows.take(picks[starts[:left] + place], axis=0)
     return sums.take(np.argsort(longest_first), axis=0)
 
 
 def _piece_splitter(
     definition: str, options: Mapping[str, Any]
-) -> Callable[[Sequence[str]], list[list[int]]]:
+) -> Callable[[Sequence[str]], Iterable[list[int]]]:
     from tokenizers import Tokenizer
 
     tokenizer: Any = Tokenizer.from_str(definition)
@@ -116,9 +120,9 @@ def _piece_splitter(
     )
     prefix, unknown = options["word_prefix"], options["unknown_piece"]
 
-    def split(words: Sequence[str]) -> list[list[int]]:
+    def split(words: Sequence[str]) -> Iterable[list[int]]:
         encodings = encode([prefix + word for word in words], add_special_tokens=False)
-        return [[] if unknown in (ids := encoding.ids) else ids for encoding in encodings]
+        return ([] if unknown in (ids := encoding.ids) else ids for encoding in encodings)
 
     return split
 
