@@ -1,49 +1,12 @@
 """Scoring speed beside the peers, on the same cores and pairs, for docs/performance.md."""
 
 import argparse
-import os
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
 from bench.data import write_random_pairs
-from bench.one_core import measure_methods, stage_times
 from bench.processes import ROOT, Measured, submit
-from matplotlib.figure import Figure
-from threadpoolctl import threadpool_limits
-
-
-def on_one_core(data: Path, plot: Path) -> None:
-    """Print pairs/s beside accuracy, and the time of each stage."""
-    cores, points = os.sched_getaffinity(0), {}
-    os.sched_setaffinity(0, {max(cores)})
-    os.environ["TOKENIZERS_PARALLELISM"] = "false"
-    with threadpool_limits(1):
-        for name, rate, accuracy in measure_methods(data):
-            points[name] = rate, accuracy
-            ratio = rate / points["wmdistance"][0]
-            print(
-                f"{name:30} {rate:9,.0f} pairs/s {ratio:6.1f}x  accuracy {accuracy:.3f}", flush=True
-            )
-        for stage, microseconds in stage_times(data).items():
-            print(f"{stage:42} {microseconds:5.1f} µs a pair")
-    os.sched_setaffinity(0, cores)
-    draw({name: point for name, point in points.items() if "," not in name}, plot)
-
-
-def draw(points: dict[str, tuple[float, float]], plot: Path) -> None:
-    """Plot accuracy against speed. Our labels go below their points, the peers' above."""
-    figure = Figure(figsize=(7, 4), layout="constrained")
-    axes = figure.subplots()
-    for name, point in points.items():
-        ours = name.startswith("WED")
-        axes.plot(*point, "o", color="C0" if ours else "grey")
-        axes.annotate(name, point, (0, -15 if ours else 6), textcoords="offset points", ha="center")
-    axes.set(xscale="log", xlabel="pairs/s on one core", ylabel="accuracy on Quora test")
-    axes.margins(0.25, 0.15)
-    axes.grid(alpha=0.25)
-    plot.parent.mkdir(parents=True, exist_ok=True)
-    figure.savefig(plot, dpi=110)
 
 
 def in_spark(data: Path, work: Path, scaling: bool) -> None:
@@ -95,11 +58,7 @@ def in_spark(data: Path, work: Path, scaling: bool) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder that docs/data.md describes")
-    parser.add_argument("--only", choices=["one-core", "spark", "million"])
-    parser.add_argument("--plot", type=Path, default=Path("out/accuracy-and-speed.png"))
+    parser.add_argument("--only", choices=["million"])
     given = parser.parse_args()
-    if given.only in (None, "one-core"):
-        on_one_core(given.data, given.plot)
-    if given.only != "one-core":
-        with tempfile.TemporaryDirectory() as folder:
-            in_spark(given.data, Path(folder), scaling=given.only != "million")
+    with tempfile.TemporaryDirectory() as folder:
+        in_spark(given.data, Path(folder), scaling=given.only != "million")

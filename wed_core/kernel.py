@@ -32,7 +32,9 @@ class Comparison:
     directed_b: Floats  # (len_b, batch)
 
 
-def gather(a: Ints, b: Ints, lexicon: Directions, scratch: Scratch) -> Iterator[tuple[slice, Floats]]:
+def gather(
+    a: Ints, b: Ints, lexicon: Directions, scratch: Scratch
+) -> Iterator[tuple[slice, Floats]]:
     """Yield the unit vectors of a few pairs at a time: (pairs, len_a + len_b, dimensions)."""
     ids = np.concatenate([a, b]).T.astype(np.intp, order="C")
     dimensions = lexicon.units.shape[1]

@@ -25,7 +25,7 @@ WEIGHTS = {
     "fellows": (0.4, 0.4), "banking": (2.5, 0.5), "generated": (0.5, 0.6), "random": (1, 1),
 }  # fmt: skip
 BALANCED = ("quora dev", "quora", "paws", "written")  # on which the scores are calibrated
-FAR = 0.2  # nine in ten random pairs of questions have a lower WED score
+FAR = 0.25  # nineteen in twenty random pairs of questions have a lower WED score
 DEDUP_PRECISION = 0.83  # on Quora's held-out pairs; groups come out a little less precise
 # The trees learn only from English, and would be too sure of anything else.
 _UNCOVERED_VALUE = -0.2

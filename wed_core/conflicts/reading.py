@@ -96,9 +96,12 @@ def readings(
 def _texts(columns: Ints, side: Side, asks: Asking, facts: Facts) -> Iterator[Text]:
     real = side.ids[:, columns].T > 0
     ids, classes, is_open, inner = (
-        part[:, columns].T[real].tolist() for part in (side.ids, side.classes, side.open, side.inner)
+        part[:, columns].T[real].tolist()
+        for part in (side.ids, side.classes, side.open, side.inner)
     )
-    words, stems = (list(map(names.__getitem__, ids)) for names in (facts.lexicon.words, facts.stems))
+    words, stems = (
+        list(map(names.__getitem__, ids)) for names in (facts.lexicon.words, facts.stems)
+    )
     places = starmap(slice, pairwise([0, *real.sum(axis=1).cumsum().tolist()]))
     bits = (part[columns].tolist() for part in (asks.asked, asks.mentioned, side.negators))
     for at, asked, mentioned, negators in zip(places, *bits, strict=True):

@@ -232,7 +232,10 @@ def _compounds(ids: Ints, other: Ints, spare: Bools, whole: Bools, facts: Facts)
     short = whole & (size <= 5) & (classes & c.THING > 0)
     at, column = _places_of(short & ((classes & (c.UNKNOWN | c.NAME) > 0) | (size < 4)))
     ids, letters = ids[:, column], facts.spelt.take(other[at, column])
-    initial, thing = facts.initial.take(ids) * spare[:, column], facts.classes.take(ids) & c.THING > 0
+    initial, thing = (
+        facts.initial.take(ids) * spare[:, column],
+        facts.classes.take(ids) & c.THING > 0,
+    )
     packed = initial
     for more in range(1, min(4, len(ids))):
         packed = packed[:-1] * np.uint32(BASE) + initial[more:]
@@ -243,7 +246,9 @@ def _compounds(ids: Ints, other: Ints, spare: Bools, whole: Bools, facts: Facts)
     return runs
 
 
-def _phrases(phrases: tuple[tuple[Ints, ...], ...], other: Ints, other_spare: Bools, facts: Facts) -> list[_Runs]:
+def _phrases(
+    phrases: tuple[tuple[Ints, ...], ...], other: Ints, other_spare: Bools, facts: Facts
+) -> list[_Runs]:
     """Relate phrases such as "turn off" to the other text's words and phrases."""
     start, stop, column, row = phrases[0]
     which, at = _places_of(other_spare.T[column])

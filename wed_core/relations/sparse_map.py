@@ -25,7 +25,9 @@ class SparseMap:
         marked = np.flatnonzero(self._marks.take(slots >> 3) >> (slots.astype(np.uint8) & 7) & 1)
         keys, found = wanted.take(marked), np.zeros(len(wanted), self.values.dtype)
         at = self.keys.searchsorted(keys)
-        found[marked] = self.values.take(at, mode="clip") * (self.keys.take(at, mode="clip") == keys)
+        found[marked] = self.values.take(at, mode="clip") * (
+            self.keys.take(at, mode="clip") == keys
+        )
         return found
 
     def _slots(self, keys: Ints) -> Ints:
