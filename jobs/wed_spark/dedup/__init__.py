@@ -1,1 +1,1 @@
-"""A corpus of questions to groups of duplicates."""
+"""`wed dedup`. `night` runs its steps: changes, candidates, decisions, groups and outputs."""

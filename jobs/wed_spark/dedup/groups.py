@@ -1,61 +1,111 @@
-"""Matches to groups that do not chain.
+"""Step 4. Give every pending question an anchor, and leave none kept that matches a kept one."""
 
-Questions are taken in order, stored ones first and then by id. One is kept unless it matches an
-earlier kept question; then it joins the best of those. Spark does this for all at once, in a
-fixed number of steps in which each question tells its neighbours what it has become.
-"""
+from collections.abc import Callable, Iterable, Iterator
 
-from pyspark.sql import Column, DataFrame, Window
+import pyarrow as pa
+from pyspark.sql import DataFrame, Window
 from pyspark.sql import functions as F
-from pyspark.sql.types import DataType, StringType
 
-STEPS = 6
-_KEPT, _OPEN, _MEMBER = 2, 1, 0
+from wed_spark.dedup.candidates import Candidates
+from wed_spark.dedup.crowds import swept
+from wed_spark.dedup.grouping import STORED, Grouping, Ties
+from wed_spark.dedup.neighbours import Queries
+from wed_spark.index.reach import Reach
 
-
-def id_order(id: Column, kind: DataType) -> Column:
-    """Return a key that sorts ids. Among strings the shorter is first, so "9" is before "10"."""
-    return (
-        F.struct(F.length(id).alias("length"), id.alias("id"))
-        if isinstance(kind, StringType)
-        else id
-    )
+DECISION = "decision"  # the `stop` of a match that a moderator's no forbade
+_MATCH = ["a", "b", "b_id", "score"]
+_CROWDED_CELL = 0.8  # the share of members from which a cell's neighbours may hold the kept one
 
 
-def members(matches: DataFrame) -> DataFrame:
-    """Return id, cluster_id and wed_score for each question that joins another's group."""
-    kind, a, b, stored = matches.schema["a"].dataType, F.col("a"), F.col("b"), F.col("b_stored")
-    b_first = stored | (id_order(b, kind) < id_order(a, kind))
+def placed(found: Candidates, pairs: DataFrame, reach: Reach, ties: Callable[[], Ties]) -> DataFrame:
+    """Return the pending questions with `anchor`, `anchor_id`, `near`, `score` and `stop`."""
+    work, judge = found.work, found.judge
+    judged, matches = [pairs], [pairs.where(judge.match).select(*_MATCH)]
+    while True:
+        members = work.keep(_members(work.union(*matches), ties))
+        if not (again := _searched_again(found, pairs, reach, members)):
+            break
+        judged.append(again)
+        known = work.union(*matches).select("a", "b")
+        news = work.keep(again.where(judge.match).select(*_MATCH).join(known, ["a", "b"], "left_anti"))
+        if news.isEmpty():
+            break
+        matches += [news, work.keep(swept(judge, _crowd(found, members, news)))]
+    return _with_places(found, work.union(*judged), members)
 
-    def link(own: Column, other: Column, other_first: Column) -> Column:
-        return F.struct(own.alias("id"), other.alias("other"), other_first.alias("other_first"))
 
-    both_ways = F.explode(F.array(link(a, b, b_first), link(b, a, ~b_first)))
-    links = matches.select(both_ways.alias("link"), "wed_score").select(
-        "link.*", "wed_score", F.lit(_OPEN).alias("heard")
-    )
-    for _ in range(STEPS):
-        # Any earlier neighbour kept: a member. All of them members, or none at all: kept.
-        strongest = F.max(F.when(F.col("other_first"), F.col("heard")).otherwise(_MEMBER)).over(
-            Window.partitionBy("id")
-        )
-        links = links.select(
-            F.col("other").alias("id"),
-            F.col("id").alias("other"),
-            (~F.col("other_first")).alias("other_first"),
-            "wed_score",
-            (_KEPT - strongest).alias("heard"),
-        )
+def _members(matches: DataFrame, ties: Callable[[], Ties]) -> DataFrame:
+    """One task streams the matches. It does little with each, and leaves nothing undecided."""
+
+    def group(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        grouping = Grouping(ties())
+        for batch in batches:
+            yield batch.take(grouping.chosen(batch["a"].to_numpy(), batch["b"].to_numpy()))
+
     # Rounded, so that the last bits of a score do not choose between two kept questions.
-    choice = F.struct(
-        -F.round("wed_score", 5),
-        id_order(F.col("other"), kind).alias("order"),
-        "other",
-        "wed_score",
+    ordered = matches.coalesce(1).sortWithinPartitions("a", -F.round("score", 5), "b")
+    return ordered.mapInArrow(group, matches.schema)
+
+
+def _searched_again(
+    found: Candidates, pairs: DataFrame, reach: Reach, members: DataFrame
+) -> DataFrame | None:
+    """Search among the kept alone, for the kept questions whose search members had crowded."""
+    work = found.work
+    if found.count <= reach.count // 2 or (count := members.count()) < reach.count // 2:
+        return None
+    ranks = work.lookup(members.select(F.col("a").alias("rank"), F.lit(1).alias("member")), count)
+    listed = pairs.where("full").select("a", F.col("b").alias("rank")).join(ranks, "rank")
+    crowded = listed.groupBy("a").count().where(F.col("count") >= reach.count // 2)
+    crowded = crowded.select(F.col("a").alias("rank"))
+    marked = found.queries.join(ranks, "rank", "left")
+    if reach.probes:
+        share = F.avg(F.coalesce("member", F.lit(0))).over(Window.partitionBy("cell"))
+        dense = marked.select("rank", (share >= _CROWDED_CELL).alias("dense")).where("dense")
+        crowded = crowded.union(dense.select("rank"))
+    kept = marked.where(F.col("member").isNull())
+    crowded = work.keep(crowded.join(ranks, "rank", "left_anti").distinct())
+    if not (unsure := crowded.count()):
+        return None
+    wider = found.generous(unsure, found.count - count + found.stored_count)
+    queries = found.queries.join(work.lookup(crowded, unsure), "rank", "left_semi")
+    return found.search([Queries(queries, unsure, wider)], found.targets(kept))
+
+
+def _crowd(found: Candidates, members: DataFrame, news: DataFrame) -> DataFrame:
+    """Return those wrongly kept, their members, and the kept questions that they match."""
+    work, wrong = found.work, news.select(F.col("a").alias("b")).distinct()
+    loose = work.union(wrong.toDF("a"), members.join(wrong, "b").select("a"))
+    ranks = work.union(
+        loose.select(F.col("a").alias("rank"), F.lit(False).alias("settled")),
+        news.select(F.col("b").alias("rank"), F.lit(True).alias("settled")),
     )
-    best = (
-        links.where(F.col("other_first") & (F.col("heard") == _KEPT))
-        .groupBy("id")
-        .agg(F.min(choice).alias("best"))
+    ranks = ranks.groupBy("rank").agg(F.min("settled").alias("settled"))
+    return found.targets(found.queries).join(work.lookup(ranks, found.count), "rank")
+
+
+def _with_places(found: Candidates, judged: DataFrame, members: DataFrame) -> DataFrame:
+    """A kept question's `near` is the kept one that it came closest to joining."""
+    work, judge = found.work, found.judge
+    ranks = members.select("a")
+    near = judged.where(F.col("score") >= judge.lowest).join(
+        work.lookup(ranks.toDF("b"), found.count), "b", "left_anti"
     )
-    return best.select("id", F.col("best.other").alias("cluster_id"), "best.wed_score")
+    stop = F.when(judge.match, DECISION).otherwise(F.col("stop"))
+    options = work.union(
+        members.select("a", F.lit(True).alias("joins"), "score", "b", "b_id"),
+        near.select("a", F.lit(False).alias("joins"), "score", "b", stop.alias("stop")),
+    )
+    order = Window.partitionBy("a").orderBy(F.desc("joins"), -F.round("score", 5), "b")
+    best = options.withColumn("n", F.row_number().over(order)).where("n = 1").drop("n")
+    rows = found.pending.join(work.lookup(best.withColumnRenamed("a", "first"), found.count), "first", "left")
+    joins, other = F.coalesce("joins", F.lit(False)), F.pmod("b", F.lit(-STORED))
+    copy = ~joins & (F.col("first") != F.col("seq"))  # of a kept question, in all its tokens
+    places = {
+        "anchor": F.when(joins, other).otherwise(F.col("first")),
+        "anchor_id": F.when(joins, F.col("b_id")).otherwise(F.col("first_id")),
+        "near": F.when(F.col("first") == F.col("seq"), other),
+        "score": F.when(copy, 1.0).otherwise(F.col("score")),
+        "stop": F.when(~copy, F.col("stop")),
+    }
+    return rows.withColumns(places).drop("first", "first_id", "joins", "b", "b_id", "cells")

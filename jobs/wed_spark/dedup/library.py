@@ -1,18 +1,29 @@
 """`find_duplicates`: one corpus to its groups, with no state."""
 
 import os
+import uuid
 from collections.abc import Sequence
+from typing import Any
 
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from wed_spark.dedup.index import fit_centroids
-from wed_spark.dedup.placing import Placer
-from wed_spark.dedup.questions import QuestionColumns, with_problems
-from wed_spark.dedup.state import dedup_threshold
+from wed_spark.corpus.manifest import Columns
+from wed_spark.dedup.candidates import Candidates
+from wed_spark.dedup.grouping import Ties
+from wed_spark.dedup.indexing import Index, described, with_twins
+from wed_spark.dedup.judging import Judge
+from wed_spark.dedup.outputs import wed_score
+from wed_spark.dedup.placing import place
+from wed_spark.dedup.questions import select_questions, with_problems
+from wed_spark.dedup.rules import dedup_threshold
+from wed_spark.dedup.stored import numbered, undescribed
+from wed_spark.dedup.work import Work
 from wed_spark.errors import WedError
 from wed_spark.model.loading import Model, as_model
-from wed_spark.runtime.shipping import cores, ship
+from wed_spark.runtime.probe import probe_executors
+from wed_spark.runtime.progress import counting
+from wed_spark.runtime.shipping import cores, is_connect, ship
 
 
 def find_duplicates(
@@ -24,19 +35,33 @@ def find_duplicates(
     within: str | Sequence[str] = (),
     threshold: float | None = None,
 ) -> DataFrame:
-    """Return `id`, `cluster_id` and `wed_score` for every question.
-
-    The ids are checked and the index is fitted at once; the rest is lazy, and nothing is cached.
-    """
+    """Return `id`, `cluster_id` and `wed_score` for every question. The work is done at once."""
     if df.isStreaming:
         raise WedError(
             "find_duplicates needs a whole corpus, not a stream. "
             "Schedule `wed dedup` on the stream's output."
         )
-    loaded = as_model(model)
+    loaded, spark = as_model(model), df.sparkSession
     limit = dedup_threshold(loaded, threshold)
-    columns = QuestionColumns(id, text, [within] if isinstance(within, str) else within)
-    rows = with_problems(columns.select(df, "The DataFrame", "{}="))
+    columns = Columns(id, text, (within,) if isinstance(within, str) else tuple(within))
+    rows = with_problems(select_questions(columns, df, "The DataFrame", "{}="))
+    count = _usable(rows)
+    probe_executors(spark)
+    work, shipped = Work(spark, _held, count), ship(spark, loaded)
+    blank = undescribed() | {"seq": F.lit(None).cast("long")}
+    questions = rows.where(~F.col("repeat")).select("id", "text", "body", "scope").withColumns(blank)
+    with counting(spark, count, "questions") as progress:
+        embedded = described(numbered(work, questions, count, 1), shipped, columns, progress)
+        pending = work.keep(with_twins(work.fitted(embedded), F.lit(False)))
+    index = Index.empty(loaded, bodies=False).refitted(pending, count)
+    found = Candidates(work, Judge(shipped, index, limit), pending, count, None, 0)
+    placed = place(found, True, lambda: Ties((), (), {})).questions
+    groups = placed.withColumn("cluster_id", F.col("anchor_id"))
+    return groups.select("id", "cluster_id", wed_score().alias("wed_score"))
+
+
+def _usable(rows: DataFrame) -> int:
+    """Count the questions, and refuse any row whose id is no use."""
     example = F.min(
         F.when(F.col("problem").isNotNull(), F.struct("problem", F.col("id").cast("string")))
     )
@@ -48,13 +73,20 @@ def find_duplicates(
             f"{bad:,} rows of the DataFrame have no usable id; for id {first[1]}, {first[0]}. "
             "Filter or mend them first."
         )
-    questions = rows.where(~F.col("repeat")).select("id", "text", "scope")
-    spark = df.sparkSession
-    placer = Placer(
-        ship(spark, loaded),
-        fit_centroids(questions, count, loaded),
-        limit,
-        lambda frame: frame,
-        cores(spark),
-    )
-    return placer.place(questions, None, count)[0].select("id", "cluster_id", "wed_score")
+    return int(count)
+
+
+def _held(frame: DataFrame) -> DataFrame:
+    """Keep a step's rows where there is no folder to write them to."""
+    spark: Any = frame.sparkSession
+    if not is_connect(spark):
+        # As the files of a shuffle: Spark makes them again if an executor is lost, and deletes
+        # them once the result is no longer used. Nothing is left for the caller to unpersist.
+        shuffled = frame.repartition(4 * cores(spark), frame.columns[0])._jdf
+        return DataFrame(spark._jsparkSession.createDataFrame(shuffled.rdd(), shuffled.schema()), spark)
+    try:
+        return frame.localCheckpoint()
+    except NotImplementedError:  # Spark 3.5; through a view, later requests do not repeat the plan
+        name = f"wed_{uuid.uuid4().hex}"
+        frame.persist().createTempView(name)
+        return spark.table(name)

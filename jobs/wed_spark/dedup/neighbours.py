@@ -1,147 +1,163 @@
-"""Inside each cell, find every probing question's nearest few and let the scorer judge them."""
+"""`index.nearest` across a cluster: few queries are broadcast, and many are joined by cell."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby
 
 import numpy as np
 import pyarrow as pa
-from pyspark.sql import DataFrame
+import pyarrow.compute as pc
+from pyspark.sql import DataFrame, Window
 from pyspark.sql import functions as F
-from pyspark.sql.types import BooleanType, DoubleType, StructField, StructType
 
-from wed_core.arrays import Bools, Floats, Ints
-from wed_spark.dedup.index import SCALE, best_columns, embed
-from wed_spark.model.encoder import as_arrow
-from wed_spark.model.scorer import Scorer
-from wed_spark.runtime.shipping import Shipped
+from wed_spark.dedup.indexing import Index
+from wed_spark.dedup.work import Work, collected
+from wed_spark.index.cells import nearest_cells
+from wed_spark.index.nearest import Points, Search
+from wed_spark.index.reach import Reach
+from wed_spark.runtime.shipping import cores, is_connect
 
-NEAREST = 16
-REVIEW_MARGIN = 0.02  # pairs this far below the threshold are kept for review.csv
-# A cell with more entries is cut into slices along `place`, each overlapping the next by half.
-SLICE = 6_000
-_ROWS_AT_ONCE, _BYTES_AT_ONCE = 40_000, 16 * 2**20
+_PAIRS = "a long, b long, cosine double, search tinyint"
+_BROADCAST_BYTES = 96 * 2**20  # with what a worker builds beside them
+_ROWS_AT_ONCE = 130_000
 
 
-def judged_neighbours(
-    pending: DataFrame,
-    kept: DataFrame | None,
-    shipped: Shipped,
-    threshold: float,
-    min_cosine: float,
-    tasks: int,
+@dataclass(frozen=True)
+class Queries:
+    """About `count` questions with a `rank`, and how far they look."""
+
+    rows: DataFrame
+    count: int
+    reach: Reach
+
+    def broadcasts(self, index: Index) -> int:
+        """Return in how many parts they would have to be broadcast."""
+        each = index.settings.dimensions + 16 * (self.reach.probes or 0) + 20 * self.reach.count
+        return max(1, -(-self.count * each // _BROADCAST_BYTES))
+
+
+def scanned(
+    work: Work, index: Index, searches: Sequence[Queries], targets: DataFrame, count: int
 ) -> DataFrame:
-    """Return pairs near or above the threshold: a, b, b_stored, wed_score, match.
-
-    `pending` questions probe several cells and can be found in their first. Stored `kept` ones
-    can only be found. Entries carry their text, which is smaller than its vector.
-    """
-    common = ["id", "text", "scope", "place", "key"]
-    entries = pending.select(*common, F.posexplode("cells").alias("probe", "cell")).withColumn(
-        "stored", F.lit(False)
-    )
-    if kept is not None:
-        entries = entries.unionByName(
-            kept.select(*common, "cell", F.lit(0).alias("probe"), F.lit(True).alias("stored"))
-        )
-    cells = entries.withColumn("cell", F.xxhash64("scope", "cell"))
-    # Spark sizes tasks by bytes, and would give these few but costly bytes to one core.
-    ordered = cells.repartition(tasks, "cell").sortWithinPartitions("cell", "place", "key", "id")
-    id_type = pending.schema["id"].dataType
-    schema = StructType(
-        [
-            StructField("a", id_type),
-            StructField("b", id_type),
-            StructField("b_stored", BooleanType()),
-            StructField("wed_score", DoubleType()),
-            StructField("match", BooleanType()),
+    """Stream the `count` targets past the queries, unshuffled. Pairs name their `search`."""
+    if not work.small:
+        # Each task gives every query its own best, so few tasks make few pairs.
+        targets = _narrow(index, targets).coalesce(max(cores(work.spark), count // 2_000_000))
+    else:
+        targets = _narrow(index, targets)
+    passes, found = max(queries.broadcasts(index) for queries in searches), []
+    for part in range(passes):
+        asked = [
+            _narrow(index, queries.rows.withColumn("cell", F.lit(0))).withColumn("search", F.lit(number))
+            for number, queries in enumerate(searches)
         ]
+        rows = collected(work.union(*asked).where(F.pmod(F.xxhash64("rank"), F.lit(passes)) == part))
+        parts = [
+            (_asking(index, rows.filter(pc.equal(rows["search"], number)), queries.reach), queries.reach)
+            for number, queries in enumerate(searches)
+        ]
+        pairs = targets.mapInArrow(_scan(index, _sent(work, parts)), _PAIRS)
+        found.append(pairs if passes == 1 else work.keep(pairs))
+    return work.union(*found)
+
+
+def _sent(work: Work, parts: list[tuple[Points, Reach]]) -> Callable[[], list[tuple[Points, Reach]]]:
+    if work.small or is_connect(work.spark):
+        return lambda: parts
+    broadcast = work.spark.sparkContext.broadcast(parts)
+    return lambda: broadcast.value
+
+
+def _scan(
+    index: Index, sent: Callable[[], list[tuple[Points, Reach]]]
+) -> Callable[[Iterable[pa.RecordBatch]], Iterator[pa.RecordBatch]]:
+    def scan(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        searches = [(asking, Search(asking, r.count, r.floor)) for asking, r in sent()]
+        for chunk in _chunks(batches):
+            targets = _points(index, chunk)
+            for _, search in searches:
+                search.offer(targets)
+        for number, (asking, search) in enumerate(searches):
+            yield _pairs(asking, search, number)
+
+    return scan
+
+
+def joined(work: Work, index: Index, queries: Queries, targets: DataFrame, count: int) -> DataFrame:
+    """Send each query, by its `cells`, to the few tasks that hold the targets of those cells."""
+    shards, cells, reach = work.tasks(count), len(index.centroids), queries.reach
+    shard_of = lambda cell: (cell.cast("long") * shards / cells).cast("int")  # noqa: E731
+    asking = _narrow(index, queries.rows, "cells").withColumn(
+        "shard", F.explode(F.array_distinct(F.transform("cells", shard_of)))
     )
+    held = _narrow(index, targets).withColumn("shard", shard_of(F.col("cell")))
+    rows = work.union(held.withColumn("asks", F.lit(0)), asking.withColumn("asks", F.lit(1)))
 
-    def search(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        for table, slices in _whole_slices(batches):
-            yield _judge(table, slices, shipped.scorer(), threshold, min_cosine)
+    def join(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        for _, pieces in groupby(_pieces(batches), key=lambda piece: piece["shard"][0].as_py()):
+            found: list[Points] = []
+            for asks, some in groupby(pieces, key=lambda piece: piece["asks"][0].as_py()):
+                if not asks:
+                    found = [_points(index, chunk) for chunk in _chunks(some, 4 * _ROWS_AT_ONCE)]
+                    continue
+                for chunk in _chunks(some, _ROWS_AT_ONCE * 16 // max(16, reach.probes or 0)):
+                    probed = pc.list_flatten(chunk["cells"]).to_numpy().reshape(len(chunk), -1)
+                    points = replace(_points(index, chunk), cells=probed)
+                    search = Search(points, reach.count, reach.floor)
+                    for part in found:
+                        search.offer(part)
+                    yield _pairs(points, search, 0)
 
-    return ordered.select(
-        "cell", "id", "text", "stored", (F.col("probe") == 0).alias("home")
-    ).mapInArrow(search, schema)
+    # Hashing fills partitions unevenly, so there are more of them than shards.
+    ordered = rows.repartition(4 * shards, "shard").sortWithinPartitions("shard", "asks")
+    return ordered.mapInArrow(join, _PAIRS)
 
 
-def _whole_slices(batches: Iterable[pa.RecordBatch]) -> Iterator[tuple[pa.Table, list[slice]]]:
-    """Yield rows with the slices of them to search. Where the batches end changes no slice."""
+def best_of(pairs: DataFrame, counts: Sequence[int]) -> DataFrame:
+    """Keep each query's best over all tasks. Add their `place`, and whether the list is `full`."""
+    own = Window.partitionBy("a", "search").orderBy(F.desc("cosine"), "b")
+    whole = own.rowsBetween(Window.unboundedPreceding, Window.unboundedFollowing)
+    count = F.array(*map(F.lit, counts))[F.col("search").cast("int")]
+    ranked = pairs.withColumns({"place": F.row_number().over(own), "full": F.count("*").over(whole) >= count})
+    return ranked.where(F.col("place") <= count)
+
+
+def _narrow(index: Index, questions: DataFrame, *more: str) -> DataFrame:
+    hashed = F.xxhash64("scope").alias("scope"), F.xxhash64("scope", "key").alias("key")
+    return questions.select("rank", *hashed, "cell", *index.vector_columns, *more)
+
+
+def _points(index: Index, rows: pa.Table) -> Points:
+    ranks, scopes, keys, cells = (rows[name].to_numpy() for name in ("rank", "scope", "key", "cell"))
+    return Points(ranks, scopes, keys, index.vectors(rows), cells[:, None])
+
+
+def _asking(index: Index, rows: pa.Table, reach: Reach) -> Points:
+    points = _points(index, rows)
+    cells = nearest_cells(points.vectors, index.centroids, reach.probes) if reach.probes else None
+    return replace(points, cells=cells)
+
+
+def _pairs(asking: Points, search: Search, number: int) -> pa.RecordBatch:
+    found = search.found()
+    columns = asking.ranks[found.rows], found.ranks, found.cosines, np.full(len(found.rows), number, np.int8)
+    return pa.RecordBatch.from_arrays(list(map(pa.array, columns)), ["a", "b", "cosine", "search"])
+
+
+def _chunks(batches: Iterable[pa.RecordBatch], rows: int = _ROWS_AT_ONCE) -> Iterator[pa.Table]:
     held: list[pa.RecordBatch] = []
     for batch in batches:
         held.append(batch)
-        if sum(map(len, held)) >= _ROWS_AT_ONCE or sum(b.nbytes for b in held) >= _BYTES_AT_ONCE:
-            table = pa.Table.from_batches(held).combine_chunks()
-            *slices, unfinished = _slices(table.column("cell").to_numpy())
-            if slices:
-                yield table.slice(0, slices[-1].stop), slices
-            held = table.slice(unfinished.start).to_batches()
-    if sum(map(len, held)):
-        table = pa.Table.from_batches(held).combine_chunks()
-        yield table, _slices(table.column("cell").to_numpy())
+        if sum(map(len, held)) >= rows:
+            yield pa.Table.from_batches(held)
+            held = []
+    if held:
+        yield pa.Table.from_batches(held)
 
 
-def _slices(cells: Ints) -> list[slice]:
-    bounds = [0, *(np.flatnonzero(cells[1:] != cells[:-1]) + 1).tolist(), len(cells)]
-    return [
-        slice(start, min(start + SLICE, stop))
-        for first, stop in zip(bounds, bounds[1:], strict=False)
-        for start in range(first, max(stop - SLICE // 2, first + 1), SLICE // 2)
-    ]
-
-
-def _judge(
-    table: pa.Table, slices: list[slice], scorer: Scorer, threshold: float, min_cosine: float
-) -> pa.RecordBatch:
-    texts, ids = as_arrow(table.column("text")), table.column("id").combine_chunks()
-    stored, home = (table.column(name).to_numpy() for name in ("stored", "home"))
-    vectors = embed(scorer.encoder, texts)
-    found = [
-        rows.start + _nearest(vectors[rows], stored[rows], home[rows], min_cosine)
-        for rows in slices
-    ]
-    a, b = np.concatenate(found, axis=1)
-    # Two pending questions often find each other; they are scored once.
-    flip = ~stored[b] & (a > b)
-    a, b = np.divmod(
-        np.unique(np.where(flip, b, a) * len(table) + np.where(flip, a, b)), len(table)
-    )
-    score, conflict = np.zeros(len(a)), np.zeros(len(a), bool)
-    step = max(1, 2 * _BYTES_AT_ONCE * len(table) // max(texts.nbytes, 1))
-    for start in range(0, len(a), step):
-        some = slice(start, start + step)
-        verdicts = scorer.judge(
-            texts.take(a[some]),
-            texts.take(b[some]),
-            threshold,
-            scorer.spec.conflicts,
-            alike_too=False,
-        )
-        score[some], conflict[some] = verdicts.score, verdicts.conflict > 0
-    near = (score >= threshold - REVIEW_MARGIN) & ~conflict
-    columns = [
-        ids.take(a[near]),
-        ids.take(b[near]),
-        pa.array(stored[b[near]]),
-        pa.array(score[near]),
-        pa.array(score[near] >= threshold),
-    ]
-    return pa.RecordBatch.from_arrays(columns, ["a", "b", "b_stored", "wed_score", "match"])
-
-
-def _nearest(vectors: Floats, stored: Bools, home: Bools, min_cosine: float) -> Ints:
-    """Return (2, candidates): the rows of a probing question and of one near it."""
-    probing, pairs = np.flatnonzero(~stored), [np.zeros((2, 0), np.int64)]
-    # Apart, so that a crowd of new questions cannot hide the stored one that they all repeat.
-    for targets in (np.flatnonzero(home & stored), np.flatnonzero(home & ~stored)):
-        for start in range(0, len(probing) if len(targets) else 0, 512):
-            rows = probing[start : start + 512]
-            cosines = vectors[rows] @ vectors[targets].T
-            at = np.minimum(np.searchsorted(targets, rows), len(targets) - 1)
-            itself = np.flatnonzero(targets[at] == rows)
-            cosines[itself, at[itself]] = -np.inf
-            close = cosines.max(axis=1) >= min_cosine * SCALE**2
-            columns, best = best_columns(cosines[close], NEAREST)
-            row, rank = np.nonzero(best >= min_cosine * SCALE**2)
-            pairs.append(np.stack([rows[close][row], targets[columns[row, rank]]]))
-    return np.concatenate(pairs, axis=1)
+def _pieces(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    """Cut the batches wherever the shard changes, or targets give way to queries."""
+    for batch in filter(len, batches):
+        kinds = 2 * batch["shard"].to_numpy() + batch["asks"].to_numpy()
+        bounds = [0, *(np.flatnonzero(np.diff(kinds)) + 1).tolist(), len(batch)]
+        yield from (batch[start:stop] for start, stop in zip(bounds, bounds[1:], strict=False))

@@ -1,94 +1,68 @@
-"""Give each pending question a group, leaving the stored ones as they are."""
+"""Steps 2 and 4 in a row, from embedded questions to their anchors."""
 
-from dataclasses import dataclass
+import logging
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
 
-from pyspark.sql import DataFrame, Window
-from pyspark.sql import functions as F
+from pyspark.sql import DataFrame
 
-from wed_core.arrays import Ints
-from wed_spark.dedup.groups import id_order, members
-from wed_spark.dedup.index import located
-from wed_spark.dedup.neighbours import judged_neighbours
-from wed_spark.runtime.shipping import Shipped
-from wed_spark.tables.reading import Keep
+from wed_spark.dedup.candidates import FEW_QUESTIONS, Audit, Candidates
+from wed_spark.dedup.grouping import Ties
+from wed_spark.dedup.groups import placed
+from wed_spark.dedup.indexing import Index
+from wed_spark.index.nearest import NO_FLOOR
+from wed_spark.index.reach import Reach
+from wed_spark.runtime.progress import counting
 
-STATE_COLUMNS = ("id", "text", "scope", "key", "cell", "place", "cluster_id", "wed_score")
-_MIN_COSINE = 0.75  # spares a large corpus the scoring of hopeless candidates
-_QUESTIONS_PER_TASK = 250_000
+_LOW_RECALL, _TELLING_MATCHES = 0.9, 30
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Placer:
-    """The index and the rule of one run."""
+class Placement:
+    """`stored` has the new cells, if they were refitted."""
 
-    shipped: Shipped
-    centroids: Ints
-    threshold: float
-    keep: Keep
-    cores: int
+    questions: DataFrame
+    stored: DataFrame | None
+    index: Index
+    reach: Reach | None = None
+    audit: Audit | None = None
 
-    def tasks(self, count: int) -> int:
-        """Return how many tasks so many questions deserve."""
-        return self.cores * (1 + count // (self.cores * _QUESTIONS_PER_TASK))
-
-    def relocate(self, stored: DataFrame, count: int) -> DataFrame:
-        """Move stored questions into the cells of new centroids."""
-        found = located(
-            stored.drop("key", "cell", "place").repartition(self.tasks(count)),
-            self.centroids,
-            self.shipped,
-        )
-        return self.keep(found.withColumn("cell", F.col("cells")[0]).select(*STATE_COLUMNS))
-
-    def place(
-        self, pending: DataFrame, stored: DataFrame | None, count: int
-    ) -> tuple[DataFrame, DataFrame]:
-        """Return the pending questions with the state's columns added, and the judged pairs."""
-        found = located(pending.repartition(self.tasks(count)), self.centroids, self.shipped)
-        questions = self.keep(_with_twins(found, stored))
-        fresh = questions.where(
-            F.col("key").isNotNull() & F.col("twin").isNull() & (F.col("first") == F.col("id"))
-        )
-        kept = (
-            None
-            if stored is None
-            else stored.where(F.col("key").isNotNull() & (F.col("id") == F.col("cluster_id")))
-        )
-        min_cosine = _MIN_COSINE if len(self.centroids) > 1 else -2.0
-        judged = self.keep(
-            judged_neighbours(
-                fresh, kept, self.shipped, self.threshold, min_cosine, self.tasks(count)
-            )
-        )
-        joined = members(judged.where("match")).toDF("first", "joined", "joined_score")
-        placed = questions.join(joined, "first", "left").withColumns(
-            {
-                "cell": F.col("cells")[0],
-                "cluster_id": F.coalesce("twin.cluster_id", "joined", "first"),
-                "wed_score": F.coalesce(
-                    "twin.wed_score", "joined_score", F.when(F.col("key").isNotNull(), 1.0)
-                ),
-            }
-        )
-        return placed.drop("first", "twin", "joined", "joined_score", "cells"), judged
+    def summary(self) -> dict[str, Any]:
+        """Say how the index searched, and what it missed."""
+        settings, reach, audit = self.index.settings, self.reach, self.audit
+        fitted = {"cells": settings.cells, "fitted_on": settings.fitted_on}
+        if self.index.bodies:
+            fitted["body_floor"] = settings.body_floor  # type: ignore[assignment]
+        if reach is None:
+            return fitted
+        return fitted | {
+            "probes": reach.probes or settings.cells,
+            "nearest": reach.count,
+            "cosine_floor": None if reach.floor == NO_FLOOR else reach.floor,
+            "recall": audit.recall if audit else 1.0,
+            "recall_sample": audit and vars(audit),
+        }
 
 
-def _with_twins(questions: DataFrame, stored: DataFrame | None) -> DataFrame:
-    """Collapse equal token lists: onto the `first` pending one, or a stored `twin`'s group."""
-    id, kind = F.col("id"), questions.schema["id"].dataType
-    # Questions without a key stand alone, and are spread out so that no task gets them all.
-    same_tokens = Window.partitionBy("key", F.when(F.col("key").isNull(), id)).orderBy(
-        id_order(id, kind)
-    )
-    questions = questions.withColumn("first", F.first(id).over(same_tokens))
-    if stored is None:
-        return questions.withColumn(
-            "twin",
-            F.when(F.lit(False), F.struct(id.alias("cluster_id"), F.lit(0.0).alias("wed_score"))),
-        )
-    twins = (
-        stored.where(F.col("key").isNotNull())
-        .groupBy("key")
-        .agg(F.min(F.struct("cluster_id", "wed_score")).alias("twin"))
-    )
-    return questions.join(twins, "key", "left")
+def place(found: Candidates, refitting: bool, ties: Callable[[], Ties]) -> Placement:
+    """Fill the cells, search them, and group what matches."""
+    work, index, stored = found.work, found.judge.index, found.stored
+    reach = found.reach()
+    by_cell = found.by_cell(reach, refitting)
+    moving = found.stored_count if refitting else 0
+    with counting(work.spark, found.count + moving, "questions") as progress:
+        pending = index.located(work, found.pending, reach.probes or 1 if by_cell else 1, progress)
+        if refitting and stored is not None:
+            stored = index.located(work, stored, 1, progress).drop("cells")
+    if found.count > FEW_QUESTIONS and reach.probes:
+        index = replace(index, settings=replace(index.settings, probes=reach.probes))
+    found = replace(found, pending=pending, stored=stored, judge=replace(found.judge, index=index))
+    pairs, audit = found.first_search(reach, by_cell)
+    if audit and audit.matched >= _TELLING_MATCHES and audit.found < _LOW_RECALL * audit.matched:
+        log.warning(
+            "In a sample, the index found a match for only %d of the %d questions that have one. "
+            "--rebuild fits it to the corpus again.", audit.found, audit.matched,
+        )  # fmt: skip
+    return Placement(placed(found, pairs, reach, ties), stored, index, reach, audit)

@@ -1,0 +1,131 @@
+"""Step 2. Find each pending question's nearest earlier ones, judge them, and check the index.
+
+A question's `rank` says what is earlier: the stored kept questions, then tonight's, each by age.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from wed_spark.dedup.grouping import STORED
+from wed_spark.dedup.indexing import lottery
+from wed_spark.dedup.judging import Judge
+from wed_spark.dedup.neighbours import Queries, best_of, joined, scanned
+from wed_spark.dedup.work import Work, collected
+from wed_spark.index.cells import nearest_cells
+from wed_spark.index.reach import FREE_PRODUCTS, MAX_PROBES, Reach, Trial
+from wed_spark.runtime.progress import counting
+
+FEW_QUESTIONS = 20_000  # so few can afford to score every neighbour, so they get no floor
+_TRIAL_QUESTIONS = 2_500
+_FEWEST_AUDITED, _MOST_AUDITED = 100, 1_000
+_INDEXED, _AUDIT = 0, 1
+
+
+@dataclass(frozen=True)
+class Audit:
+    """Of about `sample` questions, brute force matched `matched`, and the index `found` of those."""
+
+    sample: int
+    matched: int
+    found: int
+
+    @property
+    def recall(self) -> float | None:
+        """The share that the index found; None if there was nothing to find."""
+        return round(self.found / self.matched, 4) if self.matched else None
+
+
+@dataclass(frozen=True)
+class Candidates:
+    """Searches for the `count` pending questions, among them and the `stored` `stored_count`."""
+
+    work: Work
+    judge: Judge
+    pending: DataFrame
+    count: int
+    stored: DataFrame | None
+    stored_count: int
+
+    @property
+    def queries(self) -> DataFrame:
+        """The pending questions that can be scored, less the twins of others."""
+        searched = (F.col("status") == 0) & (F.col("seq") == F.col("first"))
+        return self.pending.where(searched).withColumn("rank", F.col("seq"))
+
+    def targets(self, pending: DataFrame) -> DataFrame:
+        """Return these pending questions and the stored kept ones."""
+        names = ["rank", "id", "scope", "key", "cell", "text", *self.judge.index.vector_columns]
+        pending = pending if "cell" in pending.columns else pending.withColumn("cell", F.lit(0))
+        if self.stored is None:
+            return pending.select(*names)
+        kept = self.stored.where((F.col("status") == 0) & (F.col("seq") == F.col("anchor")))
+        ranked = kept.withColumn("rank", F.col("seq") + F.lit(STORED))
+        return self.work.union(ranked.select(*names), pending.select(*names))
+
+    def generous(self, queries: int, targets: int) -> Reach:
+        """Return the reach of few queries."""
+        settings = self.judge.index.settings
+        return Reach.generous(settings.nearest, queries * targets, settings.cells, 2 * settings.probes)
+
+    def reach(self) -> Reach:
+        """Decide how far to look. For many questions, brute force on a sample shows how far."""
+        index = self.judge.index
+        if self.count <= FEW_QUESTIONS:
+            return self.generous(self.count, self.count + self.stored_count)
+        drawn = self.queries.where(lottery(_TRIAL_QUESTIONS, self.count, draw=1))
+        targets = self.targets(self.queries)
+        pairs = self.search([Queries(drawn, _TRIAL_QUESTIONS, Reach(index.settings.nearest))], targets)
+        vectors = targets.select(F.col("rank").alias("b"), *index.vector_columns)
+        pairs = pairs.select("a", "b", "score", self.judge.match.alias("match"), "cosine", "place")
+        found = collected(vectors.join(self.work.lookup(pairs, 0), "b"))
+        found = found.sort_by([("a", "ascending"), ("place", "ascending")])
+        asked = collected(drawn.select("rank", *index.vector_columns)).sort_by("rank")
+        a, score, match, cosine, place = (
+            found[name].to_numpy() for name in ("a", "score", "match", "cosine", "place")
+        )
+        probed = nearest_cells(index.vectors(asked), index.centroids, MAX_PROBES)
+        homes = nearest_cells(index.vectors(found), index.centroids, 1)
+        meets = probed[asked["rank"].to_numpy().searchsorted(a)] == homes
+        probes = np.where(meets.any(axis=1), meets.argmax(axis=1) + 1, MAX_PROBES)
+        return Trial(a, score, match, cosine, place, probes).reach(index.settings.nearest)
+
+    def by_cell(self, reach: Reach, refitting: bool) -> bool:
+        """Tell whether the questions are too many to broadcast, and may be shuffled."""
+        many = Queries(self.pending, self.count, reach).broadcasts(self.judge.index) > 1
+        return many and reach.probes is not None and (refitting or self.stored is None)
+
+    def first_search(self, reach: Reach, by_cell: bool) -> tuple[DataFrame, Audit | None]:
+        """Return the judged pairs and, unless the search was brute force, what it missed."""
+        searches, targets = [Queries(self.queries, self.count, reach)], self.targets(self.queries)
+        if reach.probes is None:
+            return self.search(searches, targets), None
+        size = FREE_PRODUCTS // (self.count + self.stored_count)
+        size = _MOST_AUDITED if self.count > FEW_QUESTIONS else size
+        size = min(max(size, _FEWEST_AUDITED), _MOST_AUDITED, self.count)
+        drawn = self.queries.where(lottery(size, self.count, draw=2))
+        searches.append(Queries(drawn, size, Reach(self.judge.index.settings.nearest)))
+        pairs = self.search(searches, targets, by_cell)
+        indexed = pairs.where(F.col("search") == _INDEXED)
+        matched = pairs.where((F.col("search") == _AUDIT) & self.judge.match).select("a").distinct()
+        audited = pairs.where(self.judge.match).join(self.work.lookup(matched, size), "a")
+        counts = dict(map(tuple, audited.groupBy("search").agg(F.count_distinct("a")).collect()))
+        return indexed, Audit(size, counts.get(_AUDIT, 0), counts.get(_INDEXED, 0))
+
+    def search(self, searches: list[Queries], targets: DataFrame, by_cell: bool = False) -> DataFrame:
+        """Return the judged pairs that are near misses or better, or part of a full list."""
+        work, index, (first, *others) = self.work, self.judge.index, searches
+        total = self.count + self.stored_count
+        if by_cell:
+            audit = scanned(work, index, others, targets, total).withColumn("search", F.lit(_AUDIT).cast("tinyint"))
+            pairs = work.union(joined(work, index, first, targets, total), audit)
+        else:
+            pairs = scanned(work, index, searches, targets, total)
+        counts = [queries.reach.count for queries in searches]
+        # Kept, or one task would run two Python workers; and a broadcast may not take long.
+        pairs = work.keep(best_of(work.fitted(pairs), counts))
+        with counting(work.spark, first.count, "questions") as progress:
+            judged = self.judge.judged(work, pairs, first.rows, first.count, targets, progress)
+            return work.keep(judged.where(F.col("full") | (F.col("score") >= self.judge.lowest)))

@@ -1,0 +1,200 @@
+"""Step 1. Tonight's rows against the state: what is new, edited, updated or removed."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+from pyspark.sql import Column, DataFrame
+from pyspark.sql import functions as F
+
+from wed_spark.corpus.manifest import Columns
+from wed_spark.dedup.names import id_key, key_of
+from wed_spark.dedup.questions import with_problems
+from wed_spark.dedup.stored import CONTENT, DESCRIBED, undescribed
+from wed_spark.dedup.work import Work
+from wed_spark.tables.markup import LOOKS_LIKE_HTML
+
+OF_A_ROW = ("new", "edited", "updated", "unchanged", "repeated", "withheld", "rejected")
+
+
+@dataclass(frozen=True)
+class Changes:
+    """`counts` has the rows of each `reason`, and `removed`, `not_found` and `markup`."""
+
+    counts: Counter[str]
+    arrivals: DataFrame  # the new and edited questions, with `reason`, `old_cluster_id` and `raw`
+    updates: DataFrame | None = None  # `seq` and `carried`
+    removed: DataFrame | None = None  # `seq`, `id` and `cluster_id`
+    rejected: DataFrame | None = None
+
+    @property
+    def arriving(self) -> int:
+        """How many questions are new or edited."""
+        return self.counts["new"] + self.counts["edited"]
+
+
+def compare_with_state(
+    work: Work,
+    incoming: DataFrame,
+    count: int,
+    stored: DataFrame | None,
+    remove: DataFrame | None,
+    columns: Columns,
+    name: str,
+) -> Changes:
+    """Sort the `count` incoming rows. `remove` has one column, `named`, of ids as text."""
+    kind = incoming.schema["id"].dataType
+    if remove is not None:
+        remove = remove.select(key_of(F.col("named"), kind).alias("id_key"), "named")
+    rows = work.keep(_with_reasons(work, incoming, count, stored, remove))
+    fresh = F.col("reason").isin("new", "edited")
+    parsed = F.col("body" if columns.body else "text")
+    markup = fresh & F.lit(not columns.html) & parsed.contains("<") & parsed.rlike(LOOKS_LIKE_HTML)
+    counts = Counter[str]()
+    for reason, rows_of_it, marked in rows.groupBy("reason").agg(F.count("*"), F.count(F.when(markup, 1))).collect():
+        counts.update({reason: rows_of_it, "markup": marked})
+    removed = None
+    if remove is not None and stored is not None:
+        removed, counts["removed"], counts["not_found"] = _removed(work, stored, rows, remove)
+    arrivals = rows.where(fresh).drop("problem", "id_key")
+    return Changes(
+        counts,
+        arrivals.withColumns(undescribed() | {"raw": F.lit(True)}),
+        rows.where("reason = 'updated'").select("seq", "carried") if counts["updated"] else None,
+        removed if counts["removed"] else None,
+        _rejected(rows, name) if counts["rejected"] else None,
+    )
+
+
+def all_afresh(work: Work, stored: DataFrame, remove: DataFrame | None, described: bool) -> Changes:
+    """Take the stored questions for new ones, with their vectors if they are still `described`."""
+    counts, kind = Counter[str](), stored.schema["id"].dataType
+    if remove is not None:
+        remove = remove.select(key_of(F.col("named"), kind).alias("id_key"), "named")
+        removed, counts["removed"], counts["not_found"] = _removed(work, stored, None, remove)
+        stored = stored.join(work.lookup(removed.select("seq"), counts["removed"]), "seq", "left_anti")
+    counts["new"] = stored.count()
+    arrivals = content_of(stored, F.lit("new")).withColumns(
+        {"seq": F.lit(None).cast("long"), "old_cluster_id": F.lit(None).cast(kind)}
+    )
+    return Changes(counts, arrivals if described else arrivals.withColumns(undescribed()))
+
+
+def content_of(stored: DataFrame, reason: Column) -> DataFrame:
+    """Return stored questions as ones to be placed."""
+    carried = ["carried"] if "carried" in stored.columns else []
+    return stored.select(
+        *CONTENT, *carried, *DESCRIBED, reason.alias("reason"),
+        F.col("cluster_id").alias("old_cluster_id"), F.lit(False).alias("raw"),
+    )  # fmt: skip
+
+
+def _with_reasons(
+    work: Work, incoming: DataFrame, count: int, stored: DataFrame | None, remove: DataFrame | None
+) -> DataFrame:
+    kind, rows = incoming.schema["id"].dataType, with_problems(work.fitted(incoming))
+    # A removed id comes first, or its texts would be written to rejected/.
+    reason = F.when(F.lit(False), "")
+    if remove is not None:
+        named = remove.select("id_key", F.lit(True).alias("withheld")).distinct()
+        rows = rows.join(work.lookup(named, 0), "id_key", "left")
+        reason = F.when(F.col("withheld"), "withheld")
+    reason = reason.when(F.col("problem").isNotNull(), "rejected").when(F.col("repeat"), "repeated")
+    if stored is None:
+        blank = {"seq": F.lit(None).cast("long"), "old_cluster_id": F.lit(None).cast(kind)}
+        rows = rows.withColumns(blank | {"reason": reason.otherwise("new")})
+    else:
+        rows = _against(work, rows, incoming, count, stored, reason)
+    used = F.col("reason").isin("new", "edited", "rejected")
+    texts = {name: F.when(used, F.col(name)) for name in ("text", "body")}
+    kept = [*incoming.columns, "id_key", "seq", "old_cluster_id", "reason", "problem"]
+    return rows.select(*kept).withColumns(texts)
+
+
+def _against(
+    work: Work, rows: DataFrame, incoming: DataFrame, count: int, stored: DataFrame, reason: Column
+) -> DataFrame:
+    key = id_key(F.col("id"), incoming.schema["id"].dataType).alias("id_key")
+    carrying = "carried" in incoming.columns
+    extras = F.xxhash64(F.to_json("carried")) if carrying else F.lit(0)
+    before = stored.select(
+        key, "seq", F.col("cluster_id").alias("old_cluster_id"),
+        F.struct("id", "digest", "scope", extras.alias("extras")).alias("old"),
+    )  # fmt: skip
+    if not work.small:  # only the stored questions that tonight names are shuffled
+        before = before.join(work.lookup(incoming.select(key), count), "id_key", "left_semi")
+    rows = rows.join(work.lookup(before, count) if work.small else before, "id_key", "left")
+    edited = (F.col("digest") != F.col("old.digest")) | (F.col("scope") != F.col("old.scope"))
+    reason = reason.when(F.col("seq").isNull(), "new").when(edited, "edited")
+    reason = reason.when(extras != F.col("old.extras"), "updated").otherwise("unchanged")
+    return rows.withColumns({"reason": reason, "id": F.coalesce("old.id", "id")})
+
+
+def _removed(
+    work: Work, stored: DataFrame, rows: DataFrame | None, remove: DataFrame
+) -> tuple[DataFrame, int, int]:
+    """Return the stored questions to remove, their number, and how many named ids are nowhere."""
+    key = id_key(F.col("id"), stored.schema["id"].dataType).alias("id_key")
+    named = stored.select("seq", "id", "cluster_id", key)
+    removed = work.keep(named.join(work.lookup(remove, 0), "id_key", "left_semi"))
+    withheld = None if rows is None else rows.where("reason = 'withheld'").select("id_key")
+    known = work.union(removed.select("id_key"), withheld)
+    absent = remove.join(work.lookup(known, 0), "id_key", "left_anti").select("named").distinct()
+    return removed.drop("id_key"), removed.count(), absent.count()
+
+
+def _rejected(rows: DataFrame, name: str) -> DataFrame:
+    return rows.where("reason = 'rejected'").select(
+        F.lit(name).alias("file"),
+        F.lit(None).cast("long").alias("line"),
+        F.to_json(F.struct("id", "text"), {"ignoreNullFields": "false"}).alias("raw"),
+        F.col("problem").alias("reason"),
+    )
+
+
+@dataclass(frozen=True)
+class Unsettled:
+    """The stored rows that tonight takes from their place, each with its `reason`."""
+
+    rows: DataFrame
+    counts: Counter[str]
+
+    @classmethod
+    def of(
+        cls, work: Work, stored: DataFrame, changes: Changes, leaving: list[int]
+    ) -> "Unsettled | None":
+        """Find the edited, the removed, those `leaving` by a decision, and the members of each."""
+        count = changes.counts["edited"] + changes.counts["removed"] + len(leaving)
+        if not count:
+            return None
+        own = work.union(
+            changes.arrivals.where("reason = 'edited'").select("seq", "reason"),
+            changes.removed and changes.removed.select("seq", F.lit("removed").alias("reason")),
+            work.listed([(seq, "decided") for seq in leaving], "seq long, reason string"),
+        )
+        marked = stored.join(work.lookup(own.toDF("seq", "own"), count), "seq", "left").join(
+            work.lookup(own.toDF("anchor", "kept"), count), "anchor", "left"
+        )
+        kept = F.col("kept")
+        orphaned = F.when(kept == "decided", kept).otherwise(F.concat(F.lit("kept_question_"), kept))
+        marked = marked.withColumn("reason", F.coalesce("own", orphaned)).drop("own", "kept")
+        rows = work.keep(marked.where(F.col("reason").isNotNull()))
+        return cls(rows, Counter({row[0]: row[1] for row in rows.groupBy("reason").count().collect()}))
+
+    @property
+    def regrouped(self) -> int:
+        """How many are placed afresh, though their own text is as it was."""
+        return self.counts.total() - self.counts["edited"] - self.counts["removed"]
+
+    def to_place(self) -> DataFrame:
+        """Return those that are placed afresh."""
+        return content_of(self.rows.where(~F.col("reason").isin("edited", "removed")), F.col("reason"))
+
+
+def with_updates(work: Work, questions: DataFrame, changes: Changes) -> DataFrame:
+    """Give stored questions tonight's carried values, and add `updated`."""
+    if changes.updates is None:
+        return questions.withColumn("updated", F.lit(False))
+    # Carried values may be long, so far fewer of these rows fit a broadcast.
+    updates = work.lookup(changes.updates.toDF("seq", "tonight"), 20 * changes.counts["updated"])
+    latest = {"carried": F.coalesce("tonight", "carried"), "updated": F.col("tonight").isNotNull()}
+    return questions.join(updates, "seq", "left").withColumns(latest).drop("tonight")

@@ -1,0 +1,101 @@
+"""Matches to groups that do not chain. No Spark.
+
+Questions are taken in order. Each joins the best earlier kept question that it matches, its
+*anchor*, or is kept and is its own anchor. A moderator's *yes* then makes one group of two
+anchors' groups, and nobody joins a group that would bring the two sides of a *no* together.
+"""
+
+from array import array
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+
+import numpy as np
+
+from wed_core.arrays import Ints
+
+STORED = -(2**62)  # added to a stored question's seq, it gives a rank before all of tonight's
+Pair = tuple[int, int]
+
+
+class Ties:
+    """The sets of questions that decisions and anchors hold together, and which must stay apart."""
+
+    def __init__(self, yes: Iterable[Pair], no: Iterable[Pair], anchors: Mapping[int, int]) -> None:
+        self._parent: dict[int, int] = {}
+        self._apart: dict[int, set[int]] = defaultdict(set)
+        for a, b in no:
+            self._apart[self.root(a)].add(b)
+            self._apart[self.root(b)].add(a)
+        for a, b in (*yes, *anchors.items()):
+            self.join(a, b)
+
+    def __contains__(self, seq: int) -> bool:
+        return seq in self._parent
+
+    def root(self, seq: int) -> int:
+        """Return what stands for a question's set."""
+        while (parent := self._parent.setdefault(seq, seq)) != seq:
+            self._parent[seq] = self._parent[parent]
+            seq = parent
+        return seq
+
+    def may_join(self, a: int, b: int) -> bool:
+        """Tell whether no *no* lies between the two sets."""
+        small, large = sorted((self.root(a), self.root(b)), key=lambda root: len(self._apart[root]))
+        return all(self.root(other) != large for other in self._apart[small])
+
+    def join(self, a: int, b: int) -> None:
+        """Make one set of two."""
+        small, large = sorted((self.root(a), self.root(b)), key=lambda root: len(self._apart[root]))
+        if small != large:
+            self._parent[small] = large
+            self._apart[large] |= self._apart.pop(small)
+
+
+class Grouping:
+    """Takes the matches a batch at a time, and remembers only which questions are members."""
+
+    def __init__(self, ties: Ties) -> None:
+        self._ties, self._members = ties, array("q")
+
+    def chosen(self, asking: Ints, targets: Ints) -> Ints:
+        """Return the rows of the matches that make members. They come by question, best first."""
+        members, ties, rows = self._members, self._ties, []
+        for row, (a, b) in enumerate(zip(asking.tolist(), targets.tolist(), strict=True)):
+            if members and members[-1] == a:
+                continue
+            if (at := bisect_left(members, b)) < len(members) and members[at] == b:
+                continue
+            if a in ties:
+                if not ties.may_join(a, b % -STORED):
+                    continue
+                ties.join(a, b % -STORED)
+            members.append(a)
+            rows.append(row)
+        return np.array(rows, np.int64)
+
+
+def must_leave(yes: Sequence[Pair], no: Sequence[Pair], anchors: Mapping[int, int]) -> list[int]:
+    """Return the placed questions that a *no* sends away: the younger, and those tied to it.
+
+    `anchors` has the decided questions that are placed. Whoever hung on a leaver is placed afresh.
+    """
+    by_yes, placed, leaving = Ties(yes, (), {}), dict(anchors), set[int]()
+    ties = Ties(yes, (), placed)
+    for a, b in no:
+        # Sets only shrink, so only a pair that still shares one needs them worked out again.
+        if ties.root(a) == ties.root(b) and (ties := Ties(yes, (), placed)).root(a) == ties.root(b):
+            unit = {seq for seq in placed if by_yes.root(seq) == by_yes.root(max(a, b))}
+            placed = {seq: to for seq, to in placed.items() if seq not in unit and to not in unit}
+            leaving |= unit
+    return sorted(leaving)
+
+
+def joined_anchors(yes: Iterable[Pair], anchors: Mapping[int, int]) -> dict[int, int]:
+    """Map each anchor that a *yes* puts under an older one to the oldest of them."""
+    ties, oldest = Ties(yes, (), anchors), dict[int, int]()
+    heads = sorted(set(anchors.values()))
+    return {
+        head: to for head in heads if (to := oldest.setdefault(ties.root(head), head)) != head
+    }
