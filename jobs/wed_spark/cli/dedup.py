@@ -1,5 +1,6 @@
 """`wed dedup`."""
 
+from dataclasses import replace
 from typing import Annotated, Any
 
 import typer
@@ -8,6 +9,8 @@ from wed_spark.cli import options as flag
 from wed_spark.cli.inputs import InputFlags, reads_input
 from wed_spark.cli.running import running
 from wed_spark.cli.terminal import print_table, printable
+from wed_spark.errors import WedError
+from wed_spark.tables.options import Source
 
 
 @reads_input(optional=True)
@@ -20,8 +23,23 @@ def dedup(
         str | None, typer.Option(metavar="COL", help="The id. Default: as in the last run, or qid.")
     ] = None,
     text: Annotated[
-        str | None,
+        list[str] | None,
         typer.Option(metavar="COL", help="The text. Default: as in the last run, or question."),
+    ] = None,
+    body: Annotated[
+        str | None, typer.Option(metavar="COL", help="A post's body, beside its title; or none.")
+    ] = None,
+    html: Annotated[
+        bool | None,
+        typer.Option("--html/--no-html", help="The body, or without one the text, is HTML."),
+    ] = None,
+    carry: Annotated[
+        list[str] | None,
+        typer.Option(metavar="COL…", help="Columns to store, and to write to clusters/; or none."),
+    ] = None,
+    prefer: Annotated[
+        str | None,
+        typer.Option(metavar="COL[:asc|:desc]", help="The column that picks each group's best_id."),
     ] = None,
     within: Annotated[
         list[str] | None,
@@ -35,9 +53,22 @@ def dedup(
         list[str] | None,
         typer.Option(metavar="ID|FILE…", help="Take out ids, or those in a file's id column."),
     ] = None,
+    decisions: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="FILE…", help="Answers that outrank scores: qid1, qid2, is_duplicate."
+        ),
+    ] = None,
+    rollback: Annotated[
+        int | None,
+        typer.Option(min=1, metavar="RUN", help="Publish a new run that equals this one."),
+    ] = None,
     rebuild: Annotated[
         bool,
-        typer.Option("--rebuild", help="Start again from the input alone. Group ids may change."),
+        typer.Option(
+            "--rebuild",
+            help="Regroup the input alone or, without one, the state. Group ids may change.",
+        ),
     ] = False,
     keep_runs: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="Delete all but the newest N runs.")
@@ -51,6 +82,12 @@ def dedup(
             help="Publish nothing if a greater share of this run's questions are duplicates.",
         ),
     ] = None,
+    allow_duplicates: Annotated[
+        int,
+        typer.Option(
+            min=0, metavar="N", help="So many pass --max-duplicate-rate, whatever their share."
+        ),
+    ] = 0,
     eval_pairs: Annotated[
         str | None, typer.Option(metavar="PATH", help="Labelled pairs, for precision and recall.")
     ] = None,
@@ -61,14 +98,19 @@ def dedup(
         from wed_spark.dedup.job import DedupJob
         from wed_spark.model.loading import load_model
 
-        only_removing = remove and not given.optional_source()
+        if text and len(text) > 1:
+            raise WedError(
+                f"--text names one column, and got {', '.join(text)}. "
+                f"For a title and a body, pass --text {text[0]} --body {text[1]}."
+            )
+        stored_alone = remove or decisions or rollback or rebuild or prefer or carry
         job = DedupJob(
-            source=None if only_removing else given.source(),
+            source=given.optional_source() if stored_alone else given.source(),
             state=state,
             id=id,
-            text=text,
+            text=text[0] if text else None,
             within=tuple(within) if within else None,
-            model=load_model(model) if model else None,
+            model=None if model in (None, "default") else load_model(str(model)),
             threshold=threshold,
             remove=tuple(remove or ()),
             rebuild=rebuild,
@@ -76,19 +118,38 @@ def dedup(
             dry_run=dry_run,
             max_duplicate_rate=max_duplicate_rate,
             eval_pairs=eval_pairs,
+            body=body,
+            html=html,
+            carry=tuple(carry) if carry else None,
+            prefer=prefer,
+            decisions=tuple(decisions or ()),
+            rollback=rollback,
+            allow_duplicates=allow_duplicates,
+            dialect=_dialect(given),
         )
         job.run(run.spark, run.finishing(lambda summary: _show(summary, state)))
 
 
+def _dialect(given: InputFlags) -> Source:
+    """The files beside an input share only its encoding. Without one, all the flags are theirs."""
+    if given.optional_source():
+        return Source(encoding=given.source().encoding)
+    return replace(given, inputs=[""]).source()
+
+
 def _show(summary: dict[str, Any], state: str) -> None:
     rows = [
-        (f"rows {name}", count)
+        (f"rows {name.replace('_', ' ')}", count)
         for name, count in summary["rows"].items()
         if count or name in ("read", "new")
     ]
+    decided = summary.get("decisions", {}).items()
+    rows += [(f"decisions {name}", n) for name, n in decided if n and isinstance(n, int)]
     rows += [("new duplicates", summary["matches"]), ("changed group", summary["changes"])]
     rows += [(f"{name} in all", summary[name]) for name in ("questions", "duplicates", "groups")]
     rows += [("threshold", summary["threshold"])]
+    if (recall := summary.get("index", {}).get("recall")) is not None:
+        rows += [("recall of the index", recall)]
     if metrics := summary.get("metrics"):
         rows += [
             ("labelled pairs", metrics["pairs"]),
@@ -97,7 +158,8 @@ def _show(summary: dict[str, Any], state: str) -> None:
         ]
     print_table(rows)
     if summary["run"]:
-        print(f"Wrote {printable(state.rstrip('/'))}/runs/{summary['run']}")
+        back = f", which equals run {n}" if (n := summary.get("rolled_back_to")) else ""
+        print(f"Wrote {printable(state.rstrip('/'))}/runs/{summary['run']}{back}")
     else:
         print(
             "A dry run: nothing was written."

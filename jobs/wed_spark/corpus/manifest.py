@@ -85,7 +85,9 @@ class Manifest:
     @classmethod
     def from_json(cls, document: dict[str, Any]) -> "Manifest":
         """Read the file's content. A damaged one raises KeyError or TypeError."""
-        columns = {k: tuple(v) if isinstance(v, list) else v for k, v in document["columns"].items()}
+        columns = {
+            k: tuple(v) if isinstance(v, list) else v for k, v in document["columns"].items()
+        }
         files = {
             name: document[name] and File(**document[name])
             for name in ("model", "centroids", "dropped", "decisions")

@@ -47,7 +47,10 @@ class State:
     def check(self) -> None:
         """Raise unless every file that the run needs is there, at its recorded size."""
         for file, fault in self.faults(self.manifest.files):
-            raise Damaged(self.root / file.path, fault, ", or run --rebuild with all the questions")
+            way_out = ", or --rollback to a whole run"
+            if file != self.manifest.decisions:
+                way_out += ", or run --rebuild with all the questions as --input"
+            raise Damaged(self.root / file.path, fault, way_out)
 
     def faults(self, files: Iterable[File]) -> Iterator[tuple[File, str]]:
         """Yield each file that is missing or has another size, and what is wrong with it."""
@@ -107,7 +110,7 @@ def latest_state(root: Place) -> State | None:
         folder = root / f"runs/{number}"
         # In this order, since a run that is being published gets its summary at any moment.
         if not (folder / SUMMARY).exists():
-            expected = number == pointed or (is_run(folder) and not _publishing(root))
+            expected = number == pointed or (is_run(folder) and not is_publishing(root))
             if not (folder / SUMMARY).exists():
                 if expected:
                     raise Damaged(folder / SUMMARY, "is missing", _without(root, number))
@@ -165,7 +168,8 @@ def is_run(folder: Place) -> bool:
     return any(entry.location.name in _OWN_PARTS for entry in folder.children())
 
 
-def _publishing(root: Place) -> bool:
+def is_publishing(root: Place) -> bool:
+    """Tell whether a run has committed a result, and has yet to finish."""
     folders = (entry.location for entry in (root / "_wed").children() if entry.is_folder)
     return any((folder / "ready.json").exists() for folder in folders)
 
@@ -196,7 +200,9 @@ def _format_1(root: Place, number: int, summary: dict[str, Any]) -> Manifest:
     return Manifest(
         format=1,
         threshold=summary["threshold"],
-        columns=Columns(summary["columns"]["id"], summary["columns"]["text"], tuple(summary["within"])),
+        columns=Columns(
+            summary["columns"]["id"], summary["columns"]["text"], tuple(summary["within"])
+        ),
         index=IndexSettings(summary["vectors"]["dimensions"]),
         totals=Totals(summary["questions"], summary["groups"], summary["duplicates"]),
         model=model,

@@ -26,7 +26,7 @@ _INDEXED, _AUDIT = 0, 1
 
 @dataclass(frozen=True)
 class Audit:
-    """Of about `sample` questions, brute force matched `matched`, and the index `found` of those."""
+    """Of about `sample` questions, brute force `matched` some, and the index `found` of those."""
 
     sample: int
     matched: int
@@ -68,7 +68,9 @@ class Candidates:
     def generous(self, queries: int, targets: int) -> Reach:
         """Return the reach of few queries."""
         settings = self.judge.index.settings
-        return Reach.generous(settings.nearest, queries * targets, settings.cells, 2 * settings.probes)
+        return Reach.generous(
+            settings.nearest, queries * targets, settings.cells, 2 * settings.probes
+        )
 
     def reach(self) -> Reach:
         """Decide how far to look. For many questions, brute force on a sample shows how far."""
@@ -77,7 +79,9 @@ class Candidates:
             return self.generous(self.count, self.count + self.stored_count)
         drawn = self.queries.where(lottery(_TRIAL_QUESTIONS, self.count, draw=1))
         targets = self.targets(self.queries)
-        pairs = self.search([Queries(drawn, _TRIAL_QUESTIONS, Reach(index.settings.nearest))], targets)
+        pairs = self.search(
+            [Queries(drawn, _TRIAL_QUESTIONS, Reach(index.settings.nearest))], targets
+        )
         vectors = targets.select(F.col("rank").alias("b"), *index.vector_columns)
         pairs = pairs.select("a", "b", "score", self.judge.match.alias("match"), "cosine", "place")
         found = collected(vectors.join(self.work.lookup(pairs, 0), "b"))
@@ -114,12 +118,16 @@ class Candidates:
         counts = dict(map(tuple, audited.groupBy("search").agg(F.count_distinct("a")).collect()))
         return indexed, Audit(size, counts.get(_AUDIT, 0), counts.get(_INDEXED, 0))
 
-    def search(self, searches: list[Queries], targets: DataFrame, by_cell: bool = False) -> DataFrame:
+    def search(
+        self, searches: list[Queries], targets: DataFrame, by_cell: bool = False
+    ) -> DataFrame:
         """Return the judged pairs that are near misses or better, or part of a full list."""
         work, index, (first, *others) = self.work, self.judge.index, searches
         total = self.count + self.stored_count
         if by_cell:
-            audit = scanned(work, index, others, targets, total).withColumn("search", F.lit(_AUDIT).cast("tinyint"))
+            audit = scanned(work, index, others, targets, total).withColumn(
+                "search", F.lit(_AUDIT).cast("tinyint")
+            )
             pairs = work.union(joined(work, index, first, targets, total), audit)
         else:
             pairs = scanned(work, index, searches, targets, total)

@@ -25,11 +25,24 @@ class Changes:
     updates: DataFrame | None = None  # `seq` and `carried`
     removed: DataFrame | None = None  # `seq`, `id` and `cluster_id`
     rejected: DataFrame | None = None
+    edited: DataFrame | None = None  # `seq` and `reason`
 
     @property
     def arriving(self) -> int:
         """How many questions are new or edited."""
         return self.counts["new"] + self.counts["edited"]
+
+    @property
+    def going(self) -> int:
+        """How many stored questions are edited or removed."""
+        return self.counts["edited"] + self.counts["removed"]
+
+    def gone(self, work: Work) -> DataFrame | None:
+        """Return their `seq` and `reason`."""
+        if not self.going:
+            return None
+        removed = self.removed and self.removed.select("seq", F.lit("removed").alias("reason"))
+        return work.union(self.edited, removed)
 
 
 def compare_with_state(
@@ -50,7 +63,9 @@ def compare_with_state(
     parsed = F.col("body" if columns.body else "text")
     markup = fresh & F.lit(not columns.html) & parsed.contains("<") & parsed.rlike(LOOKS_LIKE_HTML)
     counts = Counter[str]()
-    for reason, rows_of_it, marked in rows.groupBy("reason").agg(F.count("*"), F.count(F.when(markup, 1))).collect():
+    for reason, rows_of_it, marked in (
+        rows.groupBy("reason").agg(F.count("*"), F.count(F.when(markup, 1))).collect()
+    ):
         counts.update({reason: rows_of_it, "markup": marked})
     removed = None
     if remove is not None and stored is not None:
@@ -62,6 +77,7 @@ def compare_with_state(
         rows.where("reason = 'updated'").select("seq", "carried") if counts["updated"] else None,
         removed if counts["removed"] else None,
         _rejected(rows, name) if counts["rejected"] else None,
+        rows.where("reason = 'edited'").select("seq", "reason") if counts["edited"] else None,
     )
 
 
@@ -71,7 +87,9 @@ def all_afresh(work: Work, stored: DataFrame, remove: DataFrame | None, describe
     if remove is not None:
         remove = remove.select(key_of(F.col("named"), kind).alias("id_key"), "named")
         removed, counts["removed"], counts["not_found"] = _removed(work, stored, None, remove)
-        stored = stored.join(work.lookup(removed.select("seq"), counts["removed"]), "seq", "left_anti")
+        stored = stored.join(
+            work.lookup(removed.select("seq"), counts["removed"]), "seq", "left_anti"
+        )
     counts["new"] = stored.count()
     arrivals = content_of(stored, F.lit("new")).withColumns(
         {"seq": F.lit(None).cast("long"), "old_cluster_id": F.lit(None).cast(kind)}
@@ -163,22 +181,25 @@ class Unsettled:
         cls, work: Work, stored: DataFrame, changes: Changes, leaving: list[int]
     ) -> "Unsettled | None":
         """Find the edited, the removed, those `leaving` by a decision, and the members of each."""
-        count = changes.counts["edited"] + changes.counts["removed"] + len(leaving)
+        count = changes.going + len(leaving)
         if not count:
             return None
+        sent = [(seq, "decided") for seq in leaving]
         own = work.union(
-            changes.arrivals.where("reason = 'edited'").select("seq", "reason"),
-            changes.removed and changes.removed.select("seq", F.lit("removed").alias("reason")),
-            work.listed([(seq, "decided") for seq in leaving], "seq long, reason string"),
+            changes.gone(work), work.listed(sent, "seq long, reason string") if sent else None
         )
         marked = stored.join(work.lookup(own.toDF("seq", "own"), count), "seq", "left").join(
             work.lookup(own.toDF("anchor", "kept"), count), "anchor", "left"
         )
         kept = F.col("kept")
-        orphaned = F.when(kept == "decided", kept).otherwise(F.concat(F.lit("kept_question_"), kept))
+        orphaned = F.when(kept == "decided", kept).otherwise(
+            F.concat(F.lit("kept_question_"), kept)
+        )
         marked = marked.withColumn("reason", F.coalesce("own", orphaned)).drop("own", "kept")
         rows = work.keep(marked.where(F.col("reason").isNotNull()))
-        return cls(rows, Counter({row[0]: row[1] for row in rows.groupBy("reason").count().collect()}))
+        return cls(
+            rows, Counter({row[0]: row[1] for row in rows.groupBy("reason").count().collect()})
+        )
 
     @property
     def regrouped(self) -> int:
@@ -187,7 +208,9 @@ class Unsettled:
 
     def to_place(self) -> DataFrame:
         """Return those that are placed afresh."""
-        return content_of(self.rows.where(~F.col("reason").isin("edited", "removed")), F.col("reason"))
+        return content_of(
+            self.rows.where(~F.col("reason").isin("edited", "removed")), F.col("reason")
+        )
 
 
 def with_updates(work: Work, questions: DataFrame, changes: Changes) -> DataFrame:

@@ -17,6 +17,7 @@ from pyspark.sql.types import (
 )
 
 from wed_spark.dedup.names import key_of, name_of, trimmed
+from wed_spark.dedup.work import nullable
 
 
 @dataclass(frozen=True)
@@ -29,9 +30,11 @@ class Types:
     @classmethod
     def of(cls, schema: StructType) -> "Types":
         """Read them off a frame of questions."""
-        struct = schema["carried"].dataType if "carried" in schema.names else StructType()
+        struct = nullable(schema)["carried"].dataType if "carried" in schema.names else StructType()
         assert isinstance(struct, StructType)
-        return cls(schema["id"].dataType, StructType([StructField(f.name, f.dataType) for f in struct]))
+        return cls(
+            schema["id"].dataType, StructType([StructField(f.name, f.dataType) for f in struct])
+        )
 
     def meeting(self, stored: "Types | None") -> "Types":
         """Return the types in which an input's rows go into the state."""
@@ -42,7 +45,9 @@ class Types:
         ]
         if stored is None or stored.id == self.id:
             return Types(self.id, StructType(fields))
-        return Types(LongType() if isinstance(stored.id, IntegralType) else stored.id, StructType(fields))
+        return Types(
+            LongType() if isinstance(stored.id, IntegralType) else stored.id, StructType(fields)
+        )
 
     def misfit(self, frame: DataFrame) -> Column:
         """Return the name and value of a cell that `applied` would spoil, or null."""
@@ -105,6 +110,10 @@ def _converted(name: str, kind: DataType, wanted: DataType) -> Column:
         bits = {"byte": 7, "short": 15, "integer": 31}.get(wanted.typeName())
         return F.when(F.abs(number) < 2**bits, number.cast(wanted)) if bits else number
     if wanted.typeName() in ("array", "map", "struct"):
-        return F.from_json(F.to_json(cell), wanted) if type(kind) is type(wanted) else F.lit(None).cast(wanted)  # type: ignore[arg-type]
+        return (
+            F.from_json(F.to_json(cell), wanted)
+            if type(kind) is type(wanted)
+            else F.lit(None).cast(wanted)
+        )  # type: ignore[arg-type]
     path = "carried.`" + name.replace("`", "``") + "`"
     return F.expr(f"try_cast(cast({path} as string) as {wanted.simpleString()})")

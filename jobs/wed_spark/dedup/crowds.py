@@ -62,14 +62,18 @@ def _without(rows: pa.Table, ranks: Ints) -> pa.Table:
 
 def _matches(judge: Judge, queries: pa.Table, targets: pa.Table, count: int = 0) -> pa.Table:
     asking, held = (
-        Points(*(rows[name].to_numpy() for name in ("rank", "scope", "key")), judge.index.vectors(rows))
+        Points(
+            *(rows[name].to_numpy() for name in ("rank", "scope", "key")), judge.index.vectors(rows)
+        )
         for rows in (queries, targets)
     )
     search = Search(asking, count or judge.index.settings.nearest)
     search.offer(held)
     found = search.found()
     left, right = queries.take(found.rows), targets.take(held.ranks.searchsorted(found.ranks))
-    score, stop = judge.verdicts(*([rows[name] for name in judge.columns] for rows in (left, right)))
+    score, stop = judge.verdicts(
+        *([rows[name] for name in judge.columns] for rows in (left, right))
+    )
     match = (score >= judge.threshold) & stop.is_null().to_numpy(zero_copy_only=False)
     pairs = pa.table({"a": left["rank"], "b": right["rank"], "b_id": right["id"], "score": score})
     return pairs.filter(pa.array(match))

@@ -2,28 +2,37 @@
 
 from typing import Any
 
-from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from wed_core.metrics import Confusion
+from wed_spark.dedup.given import Given, id_pairs
+from wed_spark.dedup.names import key_of
 from wed_spark.tables.columns import PairColumns, key
-from wed_spark.tables.options import Source
 from wed_spark.tables.pairs import labelled
-from wed_spark.tables.reading import open_input
 
 
-def read_labelled_pairs(spark: SparkSession, path: str, id_column: str) -> tuple[DataFrame, str]:
+def read_labelled_pairs(given: Given, id_column: str) -> tuple[DataFrame, str] | None:
     """Return left, right and label, and whether the two sides are an `id` or a `text`."""
-    id_names = [(f"{key(id_column)}1", f"{key(id_column)}2"), ("qid1", "qid2"), ("id1", "id2")]
-    found = open_input(spark, Source((path,)), [*id_names, *PairColumns().expected()])
+    if not given.eval_pairs:
+        return None
+    found = given.open(given.eval_pairs, [*id_pairs(id_column), *PairColumns().expected()])
     names = {key(name) for frame, _ in found.shapes() for name in frame.columns}
-    ids = next((pair for pair in id_names if names.issuperset(pair)), None)
+    ids = next((pair for pair in id_pairs(id_column) if names.issuperset(pair)), None)
     return labelled(found, PairColumns(*ids) if ids else PairColumns())[0], "id" if ids else "text"
 
 
 def evaluate(questions: DataFrame, pairs: DataFrame, by: str) -> dict[str, Any]:
     """A pair counts as found if its questions share a group. Merges with no label go unjudged."""
-    groups = questions.groupBy(F.col(by).cast("string").alias("named")).agg(F.min("cluster_id"))
+    kind, sides = questions.schema["id"].dataType, ("left", "right")
+
+    def named(column: str) -> Column:
+        # review.csv has an apostrophe before whatever a spreadsheet would alter.
+        bare = F.regexp_replace(F.col(column).cast("string"), "^'+", "")
+        return key_of(bare, kind) if by == "id" else bare
+
+    pairs = pairs.withColumns({side: named(side) for side in sides})
+    groups = questions.groupBy(named(by).alias("named")).agg(F.min("cluster"))
     joined = pairs.join(groups.toDF("left", "a"), "left", "left").join(
         groups.toDF("right", "b"), "right", "left"
     )

@@ -96,6 +96,4 @@ def joined_anchors(yes: Iterable[Pair], anchors: Mapping[int, int]) -> dict[int,
     """Map each anchor that a *yes* puts under an older one to the oldest of them."""
     ties, oldest = Ties(yes, (), anchors), dict[int, int]()
     heads = sorted(set(anchors.values()))
-    return {
-        head: to for head in heads if (to := oldest.setdefault(ties.root(head), head)) != head
-    }
+    return {head: to for head in heads if (to := oldest.setdefault(ties.root(head), head)) != head}

@@ -17,7 +17,9 @@ _MATCH = ["a", "b", "b_id", "score"]
 _CROWDED_CELL = 0.8  # the share of members from which a cell's neighbours may hold the kept one
 
 
-def placed(found: Candidates, pairs: DataFrame, reach: Reach, ties: Callable[[], Ties]) -> DataFrame:
+def placed(
+    found: Candidates, pairs: DataFrame, reach: Reach, ties: Callable[[], Ties]
+) -> DataFrame:
     """Return the pending questions with `anchor`, `anchor_id`, `near`, `score` and `stop`."""
     work, judge = found.work, found.judge
     judged, matches = [pairs], [pairs.where(judge.match).select(*_MATCH)]
@@ -27,7 +29,9 @@ def placed(found: Candidates, pairs: DataFrame, reach: Reach, ties: Callable[[],
             break
         judged.append(again)
         known = work.union(*matches).select("a", "b")
-        news = work.keep(again.where(judge.match).select(*_MATCH).join(known, ["a", "b"], "left_anti"))
+        news = work.keep(
+            again.where(judge.match).select(*_MATCH).join(known, ["a", "b"], "left_anti")
+        )
         if news.isEmpty():
             break
         matches += [news, work.keep(swept(judge, _crowd(found, members, news)))]
@@ -98,7 +102,9 @@ def _with_places(found: Candidates, judged: DataFrame, members: DataFrame) -> Da
     )
     order = Window.partitionBy("a").orderBy(F.desc("joins"), -F.round("score", 5), "b")
     best = options.withColumn("n", F.row_number().over(order)).where("n = 1").drop("n")
-    rows = found.pending.join(work.lookup(best.withColumnRenamed("a", "first"), found.count), "first", "left")
+    rows = found.pending.join(
+        work.lookup(best.withColumnRenamed("a", "first"), found.count), "first", "left"
+    )
     joins, other = F.coalesce("joins", F.lit(False)), F.pmod("b", F.lit(-STORED))
     copy = ~joins & (F.col("first") != F.col("seq"))  # of a kept question, in all its tokens
     places = {

@@ -1,7 +1,8 @@
 """Embed tonight's questions, fit the cells when the corpus has outgrown them, and fill them."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -18,6 +19,7 @@ from wed_spark.index.cells import cell_count, fit_cells, nearest_cells, sample_s
 from wed_spark.index.embedding import BODY_CHARACTERS, describe, dimensions
 from wed_spark.index.settings import IndexSettings, fit_body_floor
 from wed_spark.index.vectors import blended, to_matrix
+from wed_spark.model.language import Languages
 from wed_spark.model.loading import Model
 from wed_spark.runtime.progress import Count
 from wed_spark.runtime.shipping import Shipped
@@ -45,7 +47,9 @@ class Index:
 
     def vectors(self, rows: pa.Table | pa.RecordBatch) -> Ints:
         """Return the vectors that these questions are indexed by."""
-        titles, *bodies = (to_matrix(rows[name], self.settings.dimensions) for name in self.vector_columns)
+        titles, *bodies = (
+            to_matrix(rows[name], self.settings.dimensions) for name in self.vector_columns
+        )
         return blended(titles, bodies[0], self.settings.body_weight) if bodies else titles
 
     def refitted(self, questions: DataFrame, count: int) -> "Index":
@@ -55,7 +59,9 @@ class Index:
             settings = replace(self.settings, cells=1, fitted_on=count)
             return Index(settings, np.zeros((1, settings.dimensions), np.int8), False)
         drawn = questions.where(F.col("status") == 0).where(lottery(sample_size(cells), count))
-        sample = collected(drawn.select(_ticket().alias("ticket"), *self.vector_columns)).sort_by("ticket")
+        sample = collected(drawn.select(_ticket().alias("ticket"), *self.vector_columns)).sort_by(
+            "ticket"
+        )
         centroids = fit_cells(self.vectors(sample), cells)
         settings = replace(self.settings, cells=len(centroids), fitted_on=count)
         if self.bodies:
@@ -89,8 +95,17 @@ def lottery(wanted: int, count: int, draw: int = 0) -> Column:
     return F.pmod(F.xxhash64(_ticket(), F.lit(draw)), F.lit(max(count, 1))) < wanted
 
 
-def described(questions: DataFrame, shipped: Shipped, columns: Columns, progress: Count) -> DataFrame:
-    """Parse the HTML of the `raw` questions, and embed those that have no `status` yet."""
+def described(
+    questions: DataFrame,
+    shipped: Shipped,
+    columns: Columns,
+    progress: Count,
+    seen: Sequence[Any] = (),
+) -> DataFrame:
+    """Parse the HTML of the `raw` questions, and embed those that have no `status` yet.
+
+    `seen` may have an accumulator for each field of `Languages`.
+    """
     markup = ("body" if columns.body else "text") if columns.html else None
 
     def embed(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
@@ -102,7 +117,11 @@ def described(questions: DataFrame, shipped: Shipped, columns: Columns, progress
             texts = (pc.if_else(fresh, cells[name], None) for name in ("text", "body"))
             found = describe(shipped.scorer(), *texts)
             for name in DESCRIBED:
-                cells[name] = pc.if_else(fresh, found[name].combine_chunks().cast(cells[name].type), cells[name])
+                cells[name] = pc.if_else(
+                    fresh, found[name].combine_chunks().cast(cells[name].type), cells[name]
+                )
+            for total, more in zip(seen, Languages.of(cells["text"]) if seen else (), strict=True):
+                total.add(more)
             progress.add(len(batch))
             yield pa.RecordBatch.from_arrays(list(cells.values()), schema=batch.schema)
 
@@ -112,7 +131,9 @@ def described(questions: DataFrame, shipped: Shipped, columns: Columns, progress
 def _parsed(texts: pa.Array, raw: pa.Array, cut: bool) -> pa.Array:
     limit = BODY_CHARACTERS if cut else None
     pairs = zip(texts.to_pylist(), raw.to_pylist(), strict=True)
-    return pa.array([html_to_text(t)[:limit] if t and is_raw else t for t, is_raw in pairs], texts.type)
+    return pa.array(
+        [html_to_text(t)[:limit] if t and is_raw else t for t, is_raw in pairs], texts.type
+    )
 
 
 def with_twins(questions: DataFrame, apart: Column) -> DataFrame:
@@ -121,7 +142,9 @@ def with_twins(questions: DataFrame, apart: Column) -> DataFrame:
     Only that one is searched for, and the others go where it goes. Those `apart` have no twin.
     """
     alone = F.when((F.col("status") != 0) | apart, F.col("seq"))
-    same = Window.partitionBy("key", F.xxhash64("scope", "words", "body_words", alone)).orderBy("seq")
+    same = Window.partitionBy("key", F.xxhash64("scope", "words", "body_words", alone)).orderBy(
+        "seq"
+    )
     so_far = same.rowsBetween(Window.unboundedPreceding, Window.currentRow)
     return questions.withColumns(
         {"first": F.first("seq").over(so_far), "first_id": F.first("id").over(so_far)}

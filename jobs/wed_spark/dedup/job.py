@@ -1,25 +1,33 @@
-"""The dedup job: one night's questions against the state."""
+"""The dedup job: one night's questions and decisions against the state."""
 
 import logging
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from pyspark.sql import DataFrame, SparkSession
 
+from wed_spark.corpus.manifest import Columns
+from wed_spark.corpus.state import Damaged, NotAState, State, is_publishing, latest_state
 from wed_spark.dedup.evaluation import evaluate, read_labelled_pairs
-from wed_spark.dedup.night import Night, compare_with_state, ids_to_remove
-from wed_spark.dedup.questions import QuestionColumns
-from wed_spark.dedup.staging import Rule, Update
-from wed_spark.dedup.state import State, dedup_threshold, latest_state, next_number, point_at_latest
+from wed_spark.dedup.given import Given
+from wed_spark.dedup.night import Night, Start, read_night
+from wed_spark.dedup.questions import resolve
+from wed_spark.dedup.results import Result, unchanged
+from wed_spark.dedup.rules import ColumnFlags, Rule, require_stored_columns
+from wed_spark.dedup.runs import earlier_run, next_number, note_edited_pointer, point_at, prune
+from wed_spark.dedup.settling import settle
+from wed_spark.dedup.stored import Stored
+from wed_spark.dedup.storing import shelving, store
 from wed_spark.errors import WedError
-from wed_spark.model.loading import Model, load_model
+from wed_spark.model.loading import Model
 from wed_spark.runtime.probe import probe_executors
 from wed_spark.storage.location import Location
 from wed_spark.storage.provenance import Stopwatch
-from wed_spark.storage.publishing import Done, Run, command_key, leased, refuse_overlap
-from wed_spark.tables.columns import key
+from wed_spark.storage.publishing import BadOutput, Done, Run, command_key, leased, refuse_overlap
 from wed_spark.tables.options import Source
-from wed_spark.tables.reading import Input, Keep, open_input
+from wed_spark.tables.reading import Keep, open_input
 from wed_spark.tables.writing import keeper
 
 log = logging.getLogger(__name__)
@@ -42,154 +50,157 @@ class DedupJob:
     dry_run: bool = False
     max_duplicate_rate: float | None = None
     eval_pairs: str | None = None
+    body: str | None = None
+    html: bool | None = None
+    carry: tuple[str, ...] | None = None
+    prefer: str | None = None
+    decisions: tuple[str, ...] = ()
+    rollback: int | None = None
+    allow_duplicates: int = 0
+    dialect: Source = Source()  # of the files to remove, to decide and to evaluate by
+
+    def __post_init__(self) -> None:
+        harmless = ("state", "rollback", "dry_run", "eval_pairs", "dialect", "allow_duplicates")
+        others = [
+            n for n, v in vars(self).items() if n not in harmless and v not in (None, (), False)
+        ]
+        if self.rollback and others:
+            flag = "input" if others[0] == "source" else others[0].replace("_", "-")
+            raise WedError(
+                f"--rollback restores a run as it was, so it takes no --{flag}. Run it alone."
+            )
 
     def run(self, spark: SparkSession, done: Done = lambda summary: None) -> dict[str, Any]:
         """Run the job, and return its summary. That has no `run` if nothing was written."""
         root = Location.of(self.state, spark)
         probe_executors(spark)
-        columns = self._columns(latest_state(root))
-        found = (
-            open_input(spark, self.source, [(columns.id, columns.text)]) if self.source else None
-        )
-        if found:
-            refuse_overlap(root, found.roots)
-            found.require_same_names(columns.resolve)
+        given = self._given(spark, root)
         if self.dry_run:
-            summary = self._night(spark, root, found, None)
+            summary = self._night(root, given, None)
             done(summary)
             return summary
         settings = vars(self) | {"model": self.model and self.model.spec.to_json()}
-        with leased(root, command_key(settings, found and found.version)) as run:
-            point_at_latest(root)
-            summary = run.finished or self._night(spark, root, found, run)
-            point_at_latest(root, self.keep_runs)
+        with leased(root, command_key(settings, inputs=given.version)) as run:
+            if last := self._last(root):
+                point_at(root, last.number)
+            summary = run.finished or self._night(root, given, run)
+            if summary["run"] and not run.finished:
+                point_at(root, summary["run"])
+            if self.keep_runs:
+                prune(run, self.keep_runs)
             done(summary)
         return summary
 
-    def _columns(self, state: State | None) -> QuestionColumns:
-        within = None if self.within is None else sorted(set(map(key, self.within)) - {"none"})
-        if state is None:
-            return QuestionColumns(self.id or "qid", self.text or "question", within or [])
-        if within is None or not self.rebuild:  # a rebuild must not merge tenants by omission
-            within = state.setting("within", within)
-        stored = state.summary["columns"]
-        return QuestionColumns(self.id or stored["id"], self.text or stored["text"], within)
+    def _given(self, spark: SparkSession, root: Location) -> Given:
+        """Find the files, and catch what is wrong with them before the state is touched."""
+        last, found = self._last(root), None
+        if not is_publishing(root) and not self.rollback:
+            note_edited_pointer(root, last)
+        if self.source:
+            columns = self._columns(last)
+            found = open_input(spark, self.source, [(columns.id, columns.text)])
+            refuse_overlap(root, found.roots)
+            found.require_same_names(partial(resolve, columns))
+        elif not root.exists():
+            raise self._no_state()
+        return Given(spark, found, self.remove, self.decisions, self.eval_pairs, self.dialect)
 
-    def _rule(self, state: State | None) -> Rule:
-        if state is None or self.rebuild:
-            model = self.model or load_model()
-            return Rule(model, dedup_threshold(model, self.threshold), self._columns(state))
-        return Rule(
-            state.model(self.model),
-            state.setting("threshold", self.threshold),
-            self._columns(state),
+    def _no_state(self) -> WedError:
+        return WedError(f"{self.state} has no state yet. Name the questions with --input.")
+
+    def _last(self, root: Location) -> State | None:
+        try:
+            return latest_state(root)
+        except NotAState as error:
+            raise BadOutput(str(error)) from error
+        except Damaged:
+            if self.rollback:  # which is a way out
+                return None
+            raise
+
+    def _columns(self, state: State | None) -> Columns:
+        flags = ColumnFlags(
+            self.id, self.text, self.within, self.body, self.html, self.carry, self.prefer
         )
+        return flags.over(state.manifest.columns if state else Columns())
 
-    def _night(
-        self, spark: SparkSession, root: Location, found: Input | None, run: Run | None
-    ) -> dict[str, Any]:
-        watch, last = Stopwatch(), latest_state(root)
-        rule, state = self._rule(last), None if self.rebuild else last
+    def _start(self, root: Location, last: State | None) -> Start:
+        base = earlier_run(root, self.rollback) if self.rollback else last
+        columns = self._columns(base)
+        if not self.source:
+            if base is None:
+                raise self._no_state()
+            require_stored_columns(columns, base.manifest.columns)
+        if base and not (self.rebuild and self.source):
+            base.check()
+        if base is None or self.rebuild:
+            rule = Rule.afresh(self.model, self.threshold, columns)
+        else:
+            rule = Rule.stored(base, self.model, self.threshold, columns)
+        return Start(root, next_number(root), base, rule, self.rebuild)
+
+    def _night(self, root: Location, given: Given, run: Run | None) -> dict[str, Any]:
+        watch, last = Stopwatch(), self._last(root)
+        start = self._start(root, last)
+        labelled = read_labelled_pairs(given, start.rule.columns.id)
         keep: Keep = keeper(run.scratch) if run else lambda frame: frame.localCheckpoint()
-        stored = state.questions(spark) if state else None
-        labelled = self.eval_pairs and read_labelled_pairs(spark, self.eval_pairs, rule.columns.id)
-        with watch.step("read", f"Reading {found.name if found else 'the state'}"):
-            night = self._read(spark, found, stored, rule.columns, keep)
-        summary: dict[str, Any] = rule.summary() | {
-            "rows": _rows(night),
+        with watch.step(
+            "read", f"Reading {given.questions.name if given.questions else 'the state'}"
+        ):
+            night = read_night(start, given, keep)
+        summary = start.rule.summary() | {
+            "rows": night.counts(),
+            "decisions": night.rulings.summary(),
+            "rolled_back_to": self.rollback,
             "run": None,
             "dry_run": self.dry_run,
         }
-        if night.counts["rejected"] and state is None and not night.pending_count:
-            raise WedError(
-                f"Every row is rejected: {night.rejected.head(1)[0].reason}. "
-                "Check --id and the input."
-            )
-        if night.counts["not_found"]:
-            log.warning("%s of the ids to remove are not there", f"{night.counts['not_found']:,}")
-        if night.counts["rejected"]:
-            log.warning("%s rows are rejected", f"{night.counts['rejected']:,}")
-        if state and stored is not None and _nothing_new(night, state):
-            totals = {name: state.summary[name] for name in ("questions", "groups", "duplicates")}
-            summary |= totals | {"matches": 0, "changes": 0}
-            return summary | ({"metrics": evaluate(stored, *labelled)} if labelled else {})
-
-        update = Update.make(spark, night, state, rule, keep, watch)
-        with watch.step("write", "Collecting the results"):
-            summary |= update.tables(run.staged if run else None, last if self.rebuild else None)
-            self._require_plausible(
-                summary["matches"], night.counts["new"] + night.counts["edited"]
-            )
-            if labelled:
-                summary["metrics"] = evaluate(update.questions, *labelled)
-        if run is None:
-            return summary
-        summary["run"] = next_number(root)
-        with watch.step("report", "Writing the report"):
-            update.documents(run.staged, summary)
-        return run.publish(
-            watch.provenance(spark, "dedup") | summary, into=f"runs/{summary['run']}"
-        )
-
-    def _read(
-        self,
-        spark: SparkSession,
-        found: Input | None,
-        stored: DataFrame | None,
-        columns: QuestionColumns,
-        keep: Keep,
-    ) -> Night:
-        remove = ids_to_remove(spark, self.remove, columns.id)
-        if found is None:
-            if stored is None:
-                raise WedError(
-                    f"{self.state} has no state to remove ids from. "
-                    "Name the questions with --input."
+        if night.stored and not (night.is_news() or self._goes_back(start, last)):
+            metrics = {"metrics": evaluate(night.stored.rows, *labelled)} if labelled else {}
+            return summary | unchanged(night.stored.state) | metrics
+        settled = settle(night, watch)
+        with shelving(root, start.number) if run else nullcontext() as shelf:
+            with watch.step("write", "Collecting the results"):
+                corpus = store(night, settled, shelf)
+                result = Result.of(
+                    night, settled, corpus, self._before(night, last), bool(self.rollback)
                 )
-            return compare_with_state(
-                stored.select("id", "text", "scope").limit(0), stored, remove, keep, self.state
-            )
-        rows = found.read(keep)
-        night = compare_with_state(
-            columns.select(rows.frame, found.name), stored, remove, keep, found.name
+                self._require_plausible(result.tally.matches, night.changes.arriving)
+                summary |= result.summary(result.write_tables(run.staged if run else None))
+                if labelled:
+                    summary["metrics"] = evaluate(corpus.questions, *labelled)
+            if run is None or shelf is None:
+                return summary
+            summary["run"] = start.number
+            with watch.step("report", "Writing the report"):
+                result.write_documents(run.staged, shelf, summary)
+        return run.publish(
+            watch.provenance(given.spark, "dedup") | summary, into=f"runs/{start.number}"
         )
-        night.counts["rejected"] += rows.rejected_count
-        return (
-            night
-            if rows.rejected is None
-            else replace(night, rejected=night.rejected.unionByName(rows.rejected))
+
+    def _goes_back(self, start: Start, last: State | None) -> bool:
+        """Tell whether this is a rollback to a run that the newest does not equal already."""
+        if not self.rollback or start.base is None:
+            return False
+        return last is None or replace(last.manifest, clusters=()) != replace(
+            start.base.manifest, clusters=()
         )
+
+    def _before(self, night: Night, last: State | None) -> DataFrame | None:
+        """Return the last run's questions, where changes/ has to compare two whole runs."""
+        if self.rollback or (self.rebuild and last):
+            with suppress(Damaged):
+                if last:
+                    last.check()
+                    return Stored(night.work, night.start.root, last).rows
+            log.warning("The last run is damaged, so changes/ cannot say what moved")
+        return None
 
     def _require_plausible(self, matches: int, placed: int) -> None:
-        if self.max_duplicate_rate is not None and matches > self.max_duplicate_rate * placed:
+        rate = self.max_duplicate_rate
+        if rate is not None and matches > max(rate * placed, self.allow_duplicates):
             raise WedError(
                 f"{matches:,} of this run's {placed:,} questions ({matches / placed:.1%}) are "
-                f"duplicates, which is over --max-duplicate-rate {self.max_duplicate_rate:g}, so "
-                "nothing was published. Check the input, or raise the limit."
+                f"duplicates, which is over --max-duplicate-rate {rate:g}, so nothing was "
+                "published. Check the input, or raise that limit or --allow-duplicates."
             )
-
-
-def _rows(night: Night) -> dict[str, int]:
-    counts = night.counts
-    read = {
-        name: counts[name]
-        for name in ("new", "edited", "unchanged", "repeated", "withheld", "rejected")
-    }
-    regrouped = counts["kept_question_edited"] + counts["kept_question_removed"]
-    return {
-        "read": sum(read.values()),
-        **read,
-        "removed": counts["removed"],
-        "regrouped": regrouped,
-        "not_found_to_remove": counts["not_found"],
-    }
-
-
-def _nothing_new(night: Night, state: State) -> bool:
-    """A rejected row is news once: the whole table would otherwise write a run every night."""
-    if night.pending_count or night.counts["removed"]:
-        return False
-    if not night.counts["rejected"]:
-        return True
-    known = night.rejected.sparkSession.read.parquet((state.folder / "rejected").literal)
-    return night.rejected.select("raw").subtract(known.select("raw")).isEmpty()

@@ -10,6 +10,7 @@ from pyspark.sql import functions as F
 from pyspark.sql.types import DoubleType, StringType, StructField, StructType
 
 from wed_core.arrays import Floats
+from wed_core.byte_vectors import cosines
 from wed_core.conflicts.screen import KINDS
 from wed_spark.dedup.bands import Bands
 from wed_spark.dedup.indexing import Index
@@ -44,22 +45,35 @@ class Judge:
     @property
     def columns(self) -> list[str]:
         """What a verdict needs of each post."""
-        return ["text", "body_vector"] if self.index.bodies else ["text"]
+        return [
+            "text",
+            *["vector"] * bool(self.shipped.spec.sentences),
+            *["body_vector"] * self.index.bodies,
+        ]
 
     def verdicts(self, left: list[pa.Array], right: list[pa.Array]) -> tuple[Floats, pa.Array]:
         """In a worker, return the pairs' scores and what stops each, given their `columns`."""
-        scorer = self.shipped.scorer()
+        scorer, settings, near = self.shipped.scorer(), self.index.settings, None
+        if scorer.sentences:
+            near = cosines(*(to_matrix(side[1], settings.dimensions) for side in (left, right)))
         texts = as_arrow(left[0]), as_arrow(right[0])
-        found = scorer.judge(*texts, self.lowest, scorer.spec.conflicts, alike_too=False)
+        found = scorer.judge(
+            *texts, self.lowest, scorer.spec.conflicts, alike_too=False, cosines=near
+        )
         stops = found.conflict.astype(np.int64)
         if self.index.bodies:
-            settings = self.index.settings
-            bodies = (to_matrix(side[1], settings.dimensions) for side in (left, right))
+            bodies = (to_matrix(side[-1], settings.dimensions) for side in (left, right))
             stops[settings.unrelated(*bodies) & (stops == 0)] = len(_STOPS) - 1
         return np.nan_to_num(found.score).astype(np.float64), _STOPS.take(stops)
 
     def judged(
-        self, work: Work, pairs: DataFrame, queries: DataFrame, count: int, targets: DataFrame, progress: Count
+        self,
+        work: Work,
+        pairs: DataFrame,
+        queries: DataFrame,
+        count: int,
+        targets: DataFrame,
+        progress: Count,
     ) -> DataFrame:
         """Add `b_id`, `score` and `stop` to the pairs of ranks `a` and `b`, for `count` queries."""
 

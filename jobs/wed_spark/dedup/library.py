@@ -10,6 +10,7 @@ from pyspark.sql import functions as F
 
 from wed_spark.corpus.manifest import Columns
 from wed_spark.dedup.candidates import Candidates
+from wed_spark.dedup.decisions import in_groups
 from wed_spark.dedup.grouping import Ties
 from wed_spark.dedup.indexing import Index, described, with_twins
 from wed_spark.dedup.judging import Judge
@@ -49,15 +50,19 @@ def find_duplicates(
     probe_executors(spark)
     work, shipped = Work(spark, _held, count), ship(spark, loaded)
     blank = undescribed() | {"seq": F.lit(None).cast("long")}
-    questions = rows.where(~F.col("repeat")).select("id", "text", "body", "scope").withColumns(blank)
+    questions = (
+        rows.where(~F.col("repeat"))
+        .select("id", "text", "body", "scope")
+        .withColumns(blank | {"raw": F.lit(True)})
+    )
     with counting(spark, count, "questions") as progress:
         embedded = described(numbered(work, questions, count, 1), shipped, columns, progress)
         pending = work.keep(with_twins(work.fitted(embedded), F.lit(False)))
     index = Index.empty(loaded, bodies=False).refitted(pending, count)
     found = Candidates(work, Judge(shipped, index, limit), pending, count, None, 0)
     placed = place(found, True, lambda: Ties((), (), {})).questions
-    groups = placed.withColumn("cluster_id", F.col("anchor_id"))
-    return groups.select("id", "cluster_id", wed_score().alias("wed_score"))
+    assert placed is not None
+    return in_groups(placed, None).select("id", "cluster_id", wed_score().alias("wed_score"))
 
 
 def _usable(rows: DataFrame) -> int:
@@ -83,7 +88,9 @@ def _held(frame: DataFrame) -> DataFrame:
         # As the files of a shuffle: Spark makes them again if an executor is lost, and deletes
         # them once the result is no longer used. Nothing is left for the caller to unpersist.
         shuffled = frame.repartition(4 * cores(spark), frame.columns[0])._jdf
-        return DataFrame(spark._jsparkSession.createDataFrame(shuffled.rdd(), shuffled.schema()), spark)
+        return DataFrame(
+            spark._jsparkSession.createDataFrame(shuffled.rdd(), shuffled.schema()), spark
+        )
     try:
         return frame.localCheckpoint()
     except NotImplementedError:  # Spark 3.5; through a view, later requests do not repeat the plan

@@ -48,12 +48,19 @@ def scanned(
     passes, found = max(queries.broadcasts(index) for queries in searches), []
     for part in range(passes):
         asked = [
-            _narrow(index, queries.rows.withColumn("cell", F.lit(0))).withColumn("search", F.lit(number))
+            _narrow(index, queries.rows.withColumn("cell", F.lit(0))).withColumn(
+                "search", F.lit(number)
+            )
             for number, queries in enumerate(searches)
         ]
-        rows = collected(work.union(*asked).where(F.pmod(F.xxhash64("rank"), F.lit(passes)) == part))
+        rows = collected(
+            work.union(*asked).where(F.pmod(F.xxhash64("rank"), F.lit(passes)) == part)
+        )
         parts = [
-            (_asking(index, rows.filter(pc.equal(rows["search"], number)), queries.reach), queries.reach)
+            (
+                _asking(index, rows.filter(pc.equal(rows["search"], number)), queries.reach),
+                queries.reach,
+            )
             for number, queries in enumerate(searches)
         ]
         pairs = targets.mapInArrow(_scan(index, _sent(work, parts)), _PAIRS)
@@ -61,7 +68,9 @@ def scanned(
     return work.union(*found)
 
 
-def _sent(work: Work, parts: list[tuple[Points, Reach]]) -> Callable[[], list[tuple[Points, Reach]]]:
+def _sent(
+    work: Work, parts: list[tuple[Points, Reach]]
+) -> Callable[[], list[tuple[Points, Reach]]]:
     if work.small or is_connect(work.spark):
         return lambda: parts
     broadcast = work.spark.sparkContext.broadcast(parts)
@@ -118,7 +127,9 @@ def best_of(pairs: DataFrame, counts: Sequence[int]) -> DataFrame:
     own = Window.partitionBy("a", "search").orderBy(F.desc("cosine"), "b")
     whole = own.rowsBetween(Window.unboundedPreceding, Window.unboundedFollowing)
     count = F.array(*map(F.lit, counts))[F.col("search").cast("int")]
-    ranked = pairs.withColumns({"place": F.row_number().over(own), "full": F.count("*").over(whole) >= count})
+    ranked = pairs.withColumns(
+        {"place": F.row_number().over(own), "full": F.count("*").over(whole) >= count}
+    )
     return ranked.where(F.col("place") <= count)
 
 
@@ -128,7 +139,9 @@ def _narrow(index: Index, questions: DataFrame, *more: str) -> DataFrame:
 
 
 def _points(index: Index, rows: pa.Table) -> Points:
-    ranks, scopes, keys, cells = (rows[name].to_numpy() for name in ("rank", "scope", "key", "cell"))
+    ranks, scopes, keys, cells = (
+        rows[name].to_numpy() for name in ("rank", "scope", "key", "cell")
+    )
     return Points(ranks, scopes, keys, index.vectors(rows), cells[:, None])
 
 
@@ -140,7 +153,12 @@ def _asking(index: Index, rows: pa.Table, reach: Reach) -> Points:
 
 def _pairs(asking: Points, search: Search, number: int) -> pa.RecordBatch:
     found = search.found()
-    columns = asking.ranks[found.rows], found.ranks, found.cosines, np.full(len(found.rows), number, np.int8)
+    columns = (
+        asking.ranks[found.rows],
+        found.ranks,
+        found.cosines,
+        np.full(len(found.rows), number, np.int8),
+    )
     return pa.RecordBatch.from_arrays(list(map(pa.array, columns)), ["a", "b", "cosine", "search"])
 
 

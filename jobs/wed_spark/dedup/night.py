@@ -1,152 +1,201 @@
-"""Tonight's rows against the state: what is new, edited or removed, and what must be placed."""
+"""All that a run has to do, from steps 1 and 3: which rows changed, and what has been decided."""
 
+import logging
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import reduce
+from dataclasses import dataclass, replace
 
-from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
-from pyspark.sql.types import IntegralType
+from pyspark.sql.types import StructType
 
-from wed_spark.dedup.questions import with_problems
+from wed_spark.corpus.decisions import Decisions
+from wed_spark.corpus.manifest import Columns
+from wed_spark.corpus.state import State
+from wed_spark.dedup.changes import OF_A_ROW, Changes, Unsettled, all_afresh, compare_with_state
+from wed_spark.dedup.column_types import Types
+from wed_spark.dedup.decision_files import read_decisions
+from wed_spark.dedup.decisions import Rulings, rule_on
+from wed_spark.dedup.given import Given
+from wed_spark.dedup.questions import select_questions
+from wed_spark.dedup.rules import Rule
+from wed_spark.dedup.stored import Stored, numbered
+from wed_spark.dedup.work import Work
 from wed_spark.errors import WedError
 from wed_spark.storage.location import Location, java_errors
-from wed_spark.tables.columns import column, find_text
-from wed_spark.tables.options import Source
-from wed_spark.tables.reading import Keep, open_input
+from wed_spark.tables.reading import Keep, Rows
 
-_FILE_ENDINGS = (".csv", ".tsv", ".txt", ".parquet", ".orc", ".jsonl", ".json", ".gz")
+_HTML_SHARE = 0.1
+_REJECTED = "file string, line long, raw string, reason string"
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Start:
+    """Where run `number` starts from: the `base` run, unless the state is new, and a rule."""
+
+    root: Location
+    number: int
+    base: State | None
+    rule: Rule
+    rebuild: bool
 
 
 @dataclass(frozen=True)
 class Night:
-    """`pending` has id, text, scope, `reason` and `old_cluster_id`. `staying` keeps its groups."""
+    """`stored` is None if all groups are made afresh. `rows` are its own, in tonight's types."""
 
-    counts: Counter[str]
-    pending: DataFrame
-    staying: DataFrame | None
-    removed: DataFrame | None
-    rejected: DataFrame
+    start: Start
+    work: Work
+    stored: Stored | None
+    rows: DataFrame | None
+    changes: Changes
+    rulings: Rulings
+    unsettled: Unsettled | None
+    rejected: DataFrame | None
 
     @property
-    def pending_count(self) -> int:
-        """How many questions need a group."""
-        return sum(
-            self.counts[reason]
-            for reason in ("new", "edited", "kept_question_edited", "kept_question_removed")
-        )
+    def total(self) -> int:
+        """How many questions the state will hold."""
+        before = self.stored.state.manifest.totals.questions if self.stored else 0
+        removed = self.changes.counts["removed"] if self.stored else 0
+        return before + self.changes.counts["new"] - removed
 
+    @property
+    def regrouped(self) -> int:
+        """How many are placed afresh, though their text is as it was."""
+        return self.unsettled.regrouped if self.unsettled else 0
 
-def compare_with_state(
-    incoming: DataFrame, stored: DataFrame | None, remove: DataFrame | None, keep: Keep, name: str
-) -> Night:
-    """Sort the incoming questions. `remove` has one column, `named`, of ids as text."""
-    if stored is not None:
-        incoming, stored = _one_id_type(incoming, stored, name)
-    rows = with_problems(incoming)
-    reason = F.when(F.col("problem").isNotNull(), "rejected").when(F.col("repeat"), "repeated")
-    if remove is not None:
-        rows = rows.join(remove, F.col("id").cast("string") == F.col("named"), "left")
-        reason = reason.when(F.col("named").isNotNull(), "withheld")
-    if stored is None:
-        rows = rows.withColumn("old_cluster_id", F.lit(None).cast(incoming.schema["id"].dataType))
-    else:
-        before = stored.select(
-            "id",
-            F.col("text").alias("old_text"),
-            F.col("scope").alias("old_scope"),
-            F.col("cluster_id").alias("old_cluster_id"),
-        )
-        rows = rows.join(before, "id", "left")
-        same = (F.coalesce("text", F.lit("")) == F.coalesce("old_text", F.lit(""))) & (
-            F.col("scope") == F.col("old_scope")
-        )
-        reason = reason.when(same, "unchanged").when(F.col("old_cluster_id").isNotNull(), "edited")
-    rows = rows.withColumn("reason", reason.otherwise("new"))
-    with java_errors(f"Cannot read {name}"):
-        rows = keep(
-            rows.select(
-                "id",
-                F.when(F.col("reason") != "unchanged", F.col("text")).alias("text"),
-                "scope",
-                "reason",
-                "old_cluster_id",
-                "problem",
-            )
-        )
-    counts = _count_reasons(rows)
-    pending = rows.where(F.col("reason").isin("new", "edited")).drop("problem")
-    raw = F.to_json(F.struct("id", "text"), {"ignoreNullFields": "false"})
-    rejected = rows.where("problem is not null").select(
-        F.lit(name).alias("file"),
-        F.lit(None).cast("long").alias("line"),
-        raw.alias("raw"),
-        F.col("problem").alias("reason"),
-    )
-    if stored is None or not (counts["edited"] or remove is not None):
-        return Night(counts, pending, stored, None, rejected)
+    def counts(self) -> dict[str, int]:
+        """Return the summary's `rows`."""
+        counts = self.changes.counts
+        read = {name: counts[name] for name in OF_A_ROW}
+        return {"read": sum(read.values()), **read} | {
+            "removed": counts["removed"],
+            "regrouped": self.regrouped,
+            "not_found_to_remove": counts["not_found"],
+        }
 
-    gone = pending.where("reason = 'edited'").select("id", "reason")
-    if remove is not None:
-        named = stored.join(remove, F.col("id").cast("string") == F.col("named"), "left_semi")
-        gone = gone.unionByName(named.select("id", F.lit("removed").alias("reason")))
-    marked = keep(
-        stored.join(gone.toDF("id", "own"), "id", "left")
-        .join(gone.toDF("cluster_id", "kept"), "cluster_id", "left")
-        .withColumn("reason", F.coalesce("own", F.concat(F.lit("kept_question_"), "kept")))
-        .drop("own", "kept")
-    )
-    counts |= _count_reasons(marked.where("reason is not null"))
-    if remove is not None:
-        known = stored.select("id").union(rows.select("id"))
-        counts["not_found"] = remove.subtract(known.select(F.col("id").cast("string"))).count()
-    leaving = marked.select(
-        "id", "text", "scope", "reason", F.col("cluster_id").alias("old_cluster_id")
-    )
-    orphans = leaving.where(F.col("reason").startswith("kept_question"))
-    return Night(
-        counts,
-        pending.unionByName(orphans),
-        marked.where("reason is null").drop("reason"),
-        leaving.where("reason = 'removed'"),
-        rejected,
-    )
-
-
-def ids_to_remove(spark: SparkSession, values: Sequence[str], id_column: str) -> DataFrame | None:
-    """Read `--remove`: each value is a file with the id column, or else an id."""
-    frames, ids = [], []
-    for value in values:
-        if (
-            "/" in value
-            or value.lower().endswith(_FILE_ENDINGS)
-            or (":" not in value and value and Location.of(value, spark).exists())
+    def is_news(self) -> bool:
+        """A rejected row is news once: the whole table would otherwise write a run every night."""
+        if self.stored is None or self.rulings.is_news:
+            return True
+        state, columns = self.stored.state, self.start.rule.columns
+        renamed = replace(state.manifest.columns, id=columns.id, text=columns.text)
+        if renamed != columns or any(
+            self.changes.counts[n] for n in ("new", "edited", "updated", "removed")
         ):
-            found = open_input(spark, Source((value,), max_rejected=0), [(id_column,)])
-            frame = found.read().frame
-            name = find_text(frame, id_column, value, "--id, and give the file a header")
-            frames.append(frame.select(column(name).cast("string").alias("named")))
-        else:
-            ids += [F.lit(part.strip()) for part in value.split(",")]
-    if ids:
-        frames.append(spark.range(1).select(F.explode(F.array(*ids)).alias("named")))
-    return reduce(lambda a, b: a.union(b), frames).distinct() if frames else None
+            return True
+        for file, fault in state.faults(state.manifest.clusters):
+            log.warning("%s %s, so a new run is written", self.start.root / file.path, fault)
+            return True
+        if self.rejected is None:
+            return False
+        try:
+            with java_errors("Spark says"):
+                known = self.work.spark.read.parquet(
+                    (self.start.root / f"runs/{state.number}/rejected").literal
+                )
+                return not self.rejected.select("raw").subtract(known.select("raw")).isEmpty()
+        except WedError:
+            return True
 
 
-def _count_reasons(rows: DataFrame) -> Counter[str]:
-    return Counter({row[0]: row[1] for row in rows.groupBy("reason").count().collect()})
-
-
-def _one_id_type(incoming: DataFrame, stored: DataFrame, name: str) -> tuple[DataFrame, DataFrame]:
-    new, old = incoming.schema["id"].dataType, stored.schema["id"].dataType
-    if new == old:
-        return incoming, stored
-    if isinstance(new, IntegralType) and isinstance(old, IntegralType):
-        widened = {name: F.col(name).cast("long") for name in ("id", "cluster_id")}
-        return incoming.withColumn("id", widened["id"]), stored.withColumns(widened)
-    raise WedError(
-        f"The ids of {name} are of type {new.simpleString()}, and the state's of type "
-        f"{old.simpleString()} (ids from CSV are strings). "
-        "Supply the same type as before, or pass --rebuild."
+def read_night(start: Start, given: Given, keep: Keep) -> Night:
+    """Read what the run is given, and hold it against the state."""
+    base, columns, found = start.base, start.rule.columns, given.questions
+    before = base.decisions() if base else Decisions()
+    files = read_decisions(given, columns.id, before.applied)
+    remove = given.ids_to_remove(columns.id)
+    read = found.read(keep) if found else None
+    with java_errors(f"Cannot read {found.name if found else start.root}"):
+        count = read.frame.count() if read else 0
+    size = count + (base.manifest.totals.questions if base else 0)
+    work = Work(given.spark, keep, size)
+    stored = Stored(work, start.root, base) if base and not (start.rebuild and found) else None
+    incoming, rows = _in_common_types(work, columns, read, found.name if found else "", stored)
+    if start.rebuild and base and rows is not None:
+        alike = base.manifest.format > 1 and start.rule.embeds_like(base.model_spec())
+        rows = rows if columns.within else rows.withColumn("scope", F.lit(""))
+        changes, stored, rows = all_afresh(work, rows, remove, alike), None, None
+    else:
+        with java_errors(f"Cannot read {found.name if found else start.root}"):
+            changes = compare_with_state(
+                work, incoming, count, rows, remove, columns, found.name if found else ""
+            )
+    changes.counts["rejected"] += read.rejected_count if read else 0
+    arrivals = numbered(work, changes.arrivals, changes.arriving, start.number)
+    arrivals = arrivals.withColumn("run", F.lit(start.number))
+    changes = replace(
+        changes, arrivals=work.keep(arrivals) if before.standing or files else arrivals
     )
+    rulings = rule_on(work, before, files, rows, changes)
+    unsettled = None if rows is None else Unsettled.of(work, rows, changes, rulings.leaving)
+    undecided = work.listed(rulings.rejected, _REJECTED) if rulings.rejected else None
+    rejects = [frame for frame in (changes.rejected, read and read.rejected, undecided) if frame]
+    rejected = work.union(*rejects) if rejects else None
+    night = Night(start, work, stored, rows, changes, rulings, unsettled, rejected)
+    _refuse_emptiness(night)
+    _warn(changes.counts, columns, stored.state.manifest.columns if stored else columns)
+    return night
+
+
+def _in_common_types(
+    work: Work, columns: Columns, read: Rows | None, name: str, stored: Stored | None
+) -> tuple[DataFrame, DataFrame | None]:
+    """Return tonight's questions and the stored ones."""
+    known = stored and Types.of(stored.rows.schema)
+    if read is None:
+        assert stored and known
+        rows = Types(known.id, StructType([known.carried[n] for n in columns.carry])).applied(
+            stored.rows
+        )
+        names = [
+            n for n in ("id", "text", "body", "scope", "digest", "carried") if n in rows.columns
+        ]
+        return rows.select(*names).limit(0), rows
+    incoming = select_questions(columns, read.frame, name)
+    own = Types.of(incoming.schema)
+    types = own.meeting(known)
+    if types != own and (cell := incoming.agg(F.min(types.misfit(incoming))).collect()[0][0]):
+        held, wanted = ((t.carried[cell[0]].dataType if cell[0] else t.id) for t in (own, types))
+        raise WedError(
+            f'The column "{cell[0] or columns.id}" of {name} is of type {held.simpleString()} and '
+            f'holds "{cell[1][:80]}", but the state has it as {wanted.simpleString()}. '
+            "Supply such values as before, or pass --rebuild."
+        )
+    return types.applied(incoming), stored and types.applied(stored.rows)
+
+
+def _refuse_emptiness(night: Night) -> None:
+    counts, base = night.changes.counts, night.start.base
+    if night.stored or counts["new"]:
+        return
+    if counts["rejected"] and night.rejected:
+        reason = night.rejected.head(1)[0].reason
+        raise WedError(f"Every row is rejected: {reason}. Check --id and the input.")
+    if base and base.manifest.totals.questions:
+        raise WedError(
+            f"--rebuild would leave none of the state's {base.manifest.totals.questions:,} "
+            "questions, so nothing was published. Check the input, or start a new --state."
+        )
+
+
+def _warn(counts: Counter[str], columns: Columns, stored: Columns) -> None:
+    if counts["not_found"]:
+        log.warning("%s of the ids to remove are not there", f"{counts['not_found']:,}")
+    if counts["rejected"]:
+        log.warning("%s rows are rejected", f"{counts['rejected']:,}")
+    if counts["markup"] > _HTML_SHARE * (counts["new"] + counts["edited"]):
+        log.warning(
+            "The %s look like HTML, and their tags are read as words, which makes unrelated "
+            "questions alike. Pass --html.", "bodies" if columns.body else "texts",
+        )  # fmt: skip
+    changed = [
+        f"--{n}" for n in ("text", "body", "html") if getattr(columns, n) != getattr(stored, n)
+    ]
+    if changed and counts["edited"]:
+        log.warning(
+            "The state was made with another %s, and %s questions now count as edited. "
+            "If that is a mistake, --rollback undoes this run.",
+            " and ".join(changed), f"{counts['edited']:,}",
+        )  # fmt: skip

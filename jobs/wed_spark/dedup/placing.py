@@ -21,10 +21,9 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Placement:
-    """`stored` has the new cells, if they were refitted."""
+    """The pending questions with their anchors, if there were any, and how they were found."""
 
-    questions: DataFrame
-    stored: DataFrame | None
+    questions: DataFrame | None
     index: Index
     reach: Reach | None = None
     audit: Audit | None = None
@@ -48,21 +47,18 @@ class Placement:
 
 def place(found: Candidates, refitting: bool, ties: Callable[[], Ties]) -> Placement:
     """Fill the cells, search them, and group what matches."""
-    work, index, stored = found.work, found.judge.index, found.stored
+    work, index = found.work, found.judge.index
     reach = found.reach()
     by_cell = found.by_cell(reach, refitting)
-    moving = found.stored_count if refitting else 0
-    with counting(work.spark, found.count + moving, "questions") as progress:
+    with counting(work.spark, found.count, "questions") as progress:
         pending = index.located(work, found.pending, reach.probes or 1 if by_cell else 1, progress)
-        if refitting and stored is not None:
-            stored = index.located(work, stored, 1, progress).drop("cells")
     if found.count > FEW_QUESTIONS and reach.probes:
         index = replace(index, settings=replace(index.settings, probes=reach.probes))
-    found = replace(found, pending=pending, stored=stored, judge=replace(found.judge, index=index))
+    found = replace(found, pending=pending, judge=replace(found.judge, index=index))
     pairs, audit = found.first_search(reach, by_cell)
     if audit and audit.matched >= _TELLING_MATCHES and audit.found < _LOW_RECALL * audit.matched:
         log.warning(
             "In a sample, the index found a match for only %d of the %d questions that have one. "
             "--rebuild fits it to the corpus again.", audit.found, audit.matched,
         )  # fmt: skip
-    return Placement(placed(found, pairs, reach, ties), stored, index, reach, audit)
+    return Placement(placed(found, pairs, reach, ties), index, reach, audit)

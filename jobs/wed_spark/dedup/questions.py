@@ -30,7 +30,9 @@ def resolve(columns: Columns, frame: DataFrame, what: str, flag: str = "--{}") -
     return [id, text, *body, *within, *carry]
 
 
-def select_questions(columns: Columns, frame: DataFrame, what: str, flag: str = "--{}") -> DataFrame:
+def select_questions(
+    columns: Columns, frame: DataFrame, what: str, flag: str = "--{}"
+) -> DataFrame:
     """Return id, text, body, scope, `digest` (of all the text, before it is cut) and carried."""
     id, text, *others = resolve(columns, frame, what, flag)
     body = column(others.pop(0)).cast("string") if columns.body else F.lit(None).cast("string")

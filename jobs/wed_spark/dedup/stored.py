@@ -18,13 +18,18 @@ from wed_spark.errors import WedError
 from wed_spark.storage.location import Location, java_errors
 
 # A segment's columns. `carried`, a struct, follows where any column is carried.
-CONTENT = ["seq", "id", "scope", "text", "body", "digest"]
+CONTENT = ["seq", "run", "id", "scope", "text", "body", "digest"]
 DESCRIBED = {
     "status": "tinyint", "key": "long", "words": "binary", "body_words": "binary",
     "vector": "binary", "body_vector": "binary",
 }  # fmt: skip
-PLACE = ["cell", "anchor", "anchor_id", "cluster_id", "near", "score", "stop"]
+PLACE = ["cell", "anchor", "anchor_id", "cluster", "cluster_id", "near", "score", "stop"]
 _MAX_NUMBERING_TASKS = 2 ** (RUN_SHIFT - 33)  # Spark puts a task's number above 33 bits
+
+
+def segment_columns(questions: DataFrame) -> list[str]:
+    """Return the columns in which such questions are stored."""
+    return [*CONTENT, *DESCRIBED, *PLACE, *({"carried"} & set(questions.columns))]
 
 
 def undescribed() -> dict[str, Column]:
@@ -36,10 +41,16 @@ def numbered(work: Work, questions: DataFrame, count: int, run: int) -> DataFram
     """Give a `seq` to the questions without one, in the order of their ids."""
     order = id_order(F.col("id"), questions.schema["id"].dataType)
     if not work.small:
-        questions = questions.repartitionByRange(min(work.tasks(count), _MAX_NUMBERING_TASKS), *order)
+        questions = questions.repartitionByRange(
+            min(work.tasks(count), _MAX_NUMBERING_TASKS), *order
+        )
     fresh = F.monotonically_increasing_id() + F.lit(run << RUN_SHIFT)
     ordered = work.fitted(questions).sortWithinPartitions(*order)
-    return ordered.withColumn("fresh", fresh).withColumn("seq", F.coalesce("seq", "fresh")).drop("fresh")
+    return (
+        ordered.withColumn("fresh", fresh)
+        .withColumn("seq", F.coalesce("seq", "fresh"))
+        .drop("fresh")
+    )
 
 
 @dataclass(frozen=True)
@@ -75,7 +86,9 @@ class Stored:
         if not segments:
             nulls = [F.lit(None).cast(field.dataType).alias(field.name) for field in schema]
             return self.work.spark.range(0, numPartitions=1).select(*nulls, F.lit("").alias("file"))
-        reader = self.work.spark.read.schema(schema).option("parquet.page.verify-checksum.enabled", True)
+        reader = self.work.spark.read.schema(schema).option(
+            "parquet.page.verify-checksum.enabled", True
+        )
         rows = reader.parquet(*self._paths(segments))
         return self.work.fitted(rows.select("*", F.col("_metadata.file_name").alias("file")))
 
@@ -95,20 +108,31 @@ class Stored:
         values = F.from_json("scope", "array<string>")
         rows = old.select(
             F.lit(None).cast("long").alias("seq"),
+            F.lit(self.state.number).alias("run"),
             "id",
-            scope_of([F.get(values, at) for at in range(len(manifest.columns.within))]).alias("scope"),
+            scope_of([F.get(values, at) for at in range(len(manifest.columns.within))]).alias(
+                "scope"
+            ),
             "text",
             F.lit(None).cast("string").alias("body"),
             digest(F.col("text"), F.lit(None).cast("string"), False).alias("digest"),
             F.col("cluster_id").alias("anchor_id"),
             "cluster_id",
-            F.when(F.col("id") != F.col("cluster_id"), F.col("wed_score")).alias("score"),
+            F.when(F.col("id") != F.col("cluster_id"), F.col("wed_score").cast("double")).alias(
+                "score"
+            ),
         )
         rows = work.keep(numbered(work, rows, manifest.totals.questions, run=0))
         anchors = rows.select(F.col("id").alias("anchor_id"), F.col("seq").alias("anchor"))
-        blank = {"cell": F.lit(0), "near": F.lit(None).cast("long"), "stop": F.lit(None).cast("string")}
+        blank = {
+            "cell": F.lit(0),
+            "near": F.lit(None).cast("long"),
+            "stop": F.lit(None).cast("string"),
+        }
         rows = work.keep(rows.join(anchors, "anchor_id"))
-        return rows.withColumns(undescribed() | blank | {"file": F.lit("")})
+        return rows.withColumns(
+            undescribed() | blank | {"cluster": F.col("anchor"), "file": F.lit("")}
+        )
 
     def _format_1(self) -> DataFrame:
         """It recorded no files, so only reading them shows whether they are whole."""

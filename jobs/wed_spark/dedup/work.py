@@ -1,6 +1,7 @@
 """How one run spreads its rows over Spark, and where it keeps them between steps."""
 
 import json
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -9,6 +10,7 @@ import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import to_arrow_schema
+from pyspark.sql.types import StructType
 
 from wed_spark.runtime.tasks import task_count
 from wed_spark.tables.reading import Keep
@@ -66,6 +68,12 @@ class Work:
         text = json.dumps([dict(zip(names, row, strict=True)) for row in rows])
         parsed = F.from_json(F.lit(text), f"array<struct<{schema}>>")
         return self.lookup(self.spark.range(1, numPartitions=1).select(F.inline(parsed)), 0)
+
+
+def nullable(schema: StructType) -> StructType:
+    """Return a schema as Spark reads it back from Parquet."""
+    text = re.sub(r'"(nullable|containsNull|valueContainsNull)":false', r'"\1":true', schema.json())
+    return StructType.fromJson(json.loads(text))
 
 
 def collected(frame: DataFrame) -> pa.Table:

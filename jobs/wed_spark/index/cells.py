@@ -6,7 +6,8 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from wed_core.arrays import Floats, Ints
-from wed_spark.index.vectors import ROWS_AT_ONCE, lengths, quantised, units
+from wed_core.byte_vectors import lengths, quantised
+from wed_spark.index.vectors import ROWS_AT_ONCE, units
 
 _ONE_CELL_UNDER = 4_000
 _SAMPLE_PER_CELL, _MAX_SAMPLE, _MIN_SAMPLE = 50, 200_000, 4_000
@@ -37,7 +38,10 @@ def fit_cells(sample: Ints, cells: int) -> Ints:
     region_of = nearest_cells(sample, regions, 1)[:, 0]
     parts = (sample[region_of == region] for region in np.unique(region_of))
     centroids = np.concatenate(
-        [_k_means(part, part[: math.ceil(cells * len(part) / len(sample))], _ROUNDS) for part in parts]
+        [
+            _k_means(part, part[: math.ceil(cells * len(part) / len(sample))], _ROUNDS)
+            for part in parts
+        ]
     )
     return _k_means(sample, centroids, min(3, _POLISHING_PRODUCTS // (len(sample) * cells)))
 

@@ -11,8 +11,9 @@ import pyarrow.compute as pc
 
 from wed_core.arrays import Bools, Ints
 from wed_core.baselines import text_directions
+from wed_core.byte_vectors import quantised
 from wed_core.texts import Texts
-from wed_spark.index.vectors import ROWS_AT_ONCE, packed, quantised, to_column
+from wed_spark.index.vectors import ROWS_AT_ONCE, packed, to_column
 from wed_spark.model.encoder import EMPTY, OK, as_arrow
 from wed_spark.model.scorer import Scorer
 
@@ -37,6 +38,8 @@ def embed(scorer: Scorer, texts: pa.Array) -> Ints:
 
     Texts without any known word share one direction, so that they meet.
     """
+    if scorer.sentences:
+        return scorer.sentences.embed(as_arrow(texts))
     encoder = scorer.encoder
     vectors = np.zeros((len(texts), encoder.lexicon.units.shape[1]), np.int8)
     for rows, (tokens,), status in encoder.batches(texts):
@@ -51,7 +54,9 @@ def embed(scorer: Scorer, texts: pa.Array) -> Ints:
 
 def dimensions(scorer: Scorer) -> int:
     """Return the length of a model's vectors."""
-    return embed(scorer, as_arrow(["a"])).shape[1]
+    return (
+        scorer.sentences.dimensions if scorer.sentences else scorer.encoder.lexicon.units.shape[1]
+    )
 
 
 def describe(scorer: Scorer, titles: pa.Array, bodies: pa.Array | None = None) -> pa.Table:
@@ -64,7 +69,7 @@ def describe(scorer: Scorer, titles: pa.Array, bodies: pa.Array | None = None) -
     if bodies is not None and bodies.null_count < len(bodies):
         bodies = pc.utf8_slice_codeunits(as_arrow(bodies), 0, BODY_CHARACTERS)
         body = _Spelling.of(scorer, bodies)
-        gists = as_arrow([_gist(text) for text in bodies.to_pylist()])
+        gists = bodies if scorer.sentences else as_arrow(list(map(_gist, bodies.to_pylist())))
         body_vector = _vectors(scorer, gists, scorable & (body.status != EMPTY))
         body_words = body.words
         spelled = [a + b"\n" + b if b else a for a, b in zip(spelled, body.spelled, strict=True)]

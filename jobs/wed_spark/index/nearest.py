@@ -10,8 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from wed_core.arrays import Bools, Floats, Ints
+from wed_core.byte_vectors import lengths
 from wed_spark.index.cells import falling_by_row, under_the_best
-from wed_spark.index.vectors import lengths
 
 NO_FLOOR = -2.0
 _QUERIES_AT_ONCE, _TARGETS_AT_ONCE, _HITS_HELD = 256, 4_096, 1_000_000
@@ -33,7 +33,9 @@ class Points:
     def take(self, rows: Ints | slice) -> "Points":
         """Choose some."""
         cells = None if self.cells is None else self.cells[rows]
-        return Points(self.ranks[rows], self.scopes[rows], self.keys[rows], self.vectors[rows], cells)
+        return Points(
+            self.ranks[rows], self.scopes[rows], self.keys[rows], self.vectors[rows], cells
+        )
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from wed_core.arrays import Bools, Ints
-from wed_spark.index.vectors import cosines
+from wed_core.byte_vectors import cosines
 
 _BODY_FLOOR, _LOWEST_FLOOR, _HIGHEST_FLOOR = 0.33, 0.2, 0.6
 _UNRELATED_SHARE, _FEWEST_BODIES, _BODY_PAIRS = 0.69, 50, 20_000

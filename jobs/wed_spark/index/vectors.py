@@ -1,26 +1,12 @@
-"""Vectors of one byte a dimension.
-
-Their dot products are whole numbers, exact in float32. So no choice of a cell or a neighbour
-depends on how the rows were batched, or on how many threads multiplied them.
-"""
+"""Vectors of one byte a dimension: their blend, and their form in Arrow."""
 
 import numpy as np
 import pyarrow as pa
 
 from wed_core.arrays import Bools, Floats, Ints
+from wed_core.byte_vectors import lengths, quantised
 
 ROWS_AT_ONCE = 4_096
-
-
-def quantised(vectors: Floats) -> Ints:
-    """Scale each row to fill a byte, and round it. Only its direction is kept."""
-    peaks = np.maximum(np.abs(vectors).max(axis=1, keepdims=True), 1e-30)
-    return np.rint(vectors / peaks * 127).astype(np.int8)
-
-
-def lengths(vectors: Floats) -> Floats:
-    """Return each row's length, or 1 where it has none."""
-    return np.sqrt(np.maximum(np.einsum("ij,ij->i", vectors, vectors), 1))
 
 
 def units(vectors: Ints) -> Floats:
@@ -28,12 +14,6 @@ def units(vectors: Ints) -> Floats:
     floats = vectors.astype(np.float32)
     floats /= lengths(floats)[:, None]
     return floats
-
-
-def cosines(left: Ints, right: Ints) -> Floats:
-    """Return the cosine of each row with the same row of the other."""
-    a, b = left.astype(np.float32), right.astype(np.float32)
-    return np.einsum("ij,ij->i", a, b) / lengths(a) / lengths(b)
 
 
 def blended(titles: Ints, bodies: Ints, body_weight: float) -> Ints:

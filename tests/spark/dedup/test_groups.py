@@ -1,52 +1,7 @@
-import random
-
-import numpy as np
-import pyarrow as pa
 import pytest
 
 from tests.samples import corpus
 from wed_spark import WedError, find_duplicates
-from wed_spark.dedup import neighbours
-from wed_spark.dedup.groups import members
-
-MATCHES = "a long, b long, b_stored boolean, wed_score double"
-
-
-def test_a_chain_does_not_join_its_ends(spark):
-    chain = spark.createDataFrame(
-        [(2, 1, False, 0.9), (2, 3, False, 0.99), (4, 3, False, 0.9), (5, 9, True, 0.9)], MATCHES
-    )
-    assert sorted(map(tuple, members(chain).collect())) == [(2, 1, 0.9), (4, 3, 0.9), (5, 9, 0.9)]
-
-
-def test_every_member_matches_a_question_that_is_kept(spark):
-    rng = random.Random(0)
-    edges = {tuple(sorted(rng.sample(range(300), 2))) for _ in range(500)} | {
-        (n, n + 1) for n in range(300, 340)
-    }
-    found = members(
-        spark.createDataFrame([(a, b, False, 0.9) for a, b in edges], MATCHES)
-    ).collect()
-    joined = {row.id: row.cluster_id for row in found}
-    assert len(joined) == len(found) > 100
-    assert all((kept, id) in edges and kept not in joined for id, kept in joined.items())
-
-
-def test_the_slices_of_oversized_cells_do_not_depend_on_the_batches(monkeypatch):
-    monkeypatch.setattr(neighbours, "SLICE", 10)
-    monkeypatch.setattr(neighbours, "_ROWS_AT_ONCE", 7)
-    table = pa.table({"cell": np.repeat(range(5), [3, 47, 10, 11, 1]), "row": range(72)})
-
-    def slices(size):
-        return [
-            tuple(some["row"].to_pylist()[rows])
-            for some, cut in neighbours._whole_slices(table.to_batches(size))
-            for rows in cut
-        ]
-
-    assert slices(1) == slices(13) == slices(100)
-    assert {row for rows in slices(1) for row in rows} == set(range(72))
-    assert max(map(len, slices(1))) == 10
 
 
 @pytest.mark.oldest

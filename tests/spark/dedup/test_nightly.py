@@ -141,7 +141,7 @@ def test_rebuild_takes_a_new_threshold_and_lists_what_moved(night, state, tmp_pa
 
 
 def test_a_grown_corpus_gets_a_new_index_and_keeps_its_groups(night, state):
-    more = corpus(2_000)
+    more = corpus(4_000)
     night(
         dict(zip(more.qid + 100, more.question, strict=True))
         | {1: "How should I reset my router's password?"}
@@ -168,7 +168,7 @@ def test_a_lost_pointer_is_rewritten_and_a_later_format_is_refused(night, state)
     (state / "latest.json").unlink()
     night(FIRST).done()
     summary = summary_of(latest(state))
-    (latest(state) / "summary.json").write_text(json.dumps(summary | {"state_format": 2}))
+    (latest(state) / "summary.json").write_text(json.dumps(summary | {"state_format": 3}))
     night(FIRST).refused("Upgrade")
 
 

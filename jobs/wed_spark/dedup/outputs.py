@@ -1,0 +1,178 @@
+"""Step 5. The tables that a run leaves, and their counts."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+from pyspark.sql import Column, DataFrame, Window
+from pyspark.sql import functions as F
+from pyspark.sql.pandas.types import to_arrow_schema
+from pyspark.sql.types import StringType
+
+from wed_spark.corpus.manifest import Columns, Totals
+from wed_spark.dedup.names import name_of, trimmed
+from wed_spark.dedup.night import Night
+from wed_spark.dedup.settling import Settled
+from wed_spark.dedup.storing import Corpus
+from wed_spark.dedup.work import Work, nullable
+from wed_spark.model.encoder import OK, TOO_LONG
+from wed_spark.storage.location import Location
+
+_CHANGE = ["id", "old_cluster_id", "cluster_id", "reason"]
+
+
+@dataclass(frozen=True)
+class Tally:
+    """The counts of a state. `matches`, `unscored` and `too_long` are of one run's questions."""
+
+    questions: int
+    matches: int
+    unscored: int
+    too_long: int
+    sizes: dict[int, int]  # the number of groups of each size above 1
+
+    @classmethod
+    def of(cls, questions: DataFrame) -> "Tally":
+        """Count in one pass, which shuffles only the members."""
+        member, tonight, status = (
+            F.col("seq") != F.col("cluster"),
+            F.col("tonight"),
+            F.col("status"),
+        )
+        wanted = (
+            F.lit(True),
+            tonight & member,
+            tonight & (status != OK),
+            tonight & (status == TOO_LONG),
+        )
+        counts = [F.count(F.when(some, 1)).alias(f"n{at}") for at, some in enumerate(wanted)]
+        groups = questions.groupBy(F.when(member, F.col("cluster")).alias("group")).agg(*counts)
+        size = F.when(F.col("group").isNotNull(), F.col("n0") + 1)
+        sums = [F.sum(f"n{at}") for at in range(len(wanted))]
+        rows = groups.groupBy(size).agg(F.count("*"), *sums).collect()
+        total, matched, unscored, too_long = (sum(row[2 + at] for row in rows) for at in range(4))
+        return cls(
+            total, matched, unscored, too_long, dict(sorted(row[:2] for row in rows if row[0]))
+        )
+
+    @property
+    def totals(self) -> Totals:
+        """What a manifest records."""
+        duplicates = sum((size - 1) * groups for size, groups in self.sizes.items())
+        return Totals(self.questions, sum(self.sizes.values()), duplicates)
+
+    def summary(self) -> dict[str, Any]:
+        """What a summary records."""
+        return vars(self.totals) | {
+            "matches": self.matches,
+            "group_sizes": {str(size): groups for size, groups in self.sizes.items()},
+        }
+
+
+def wed_score() -> Column:
+    """Return a question's score against its group's kept one; null where no score put it there."""
+    own = F.when(F.col("seq") == F.col("anchor"), 1.0).otherwise(F.col("score"))
+    return F.when((F.col("status") == OK) & (F.col("anchor") == F.col("cluster")), own)
+
+
+def clusters(work: Work, questions: DataFrame, columns: Columns, groups: int) -> DataFrame:
+    """Return every question's group, why it is there, its group's best, and its carried columns."""
+    basis = (
+        F.when(F.col("anchor") != F.col("cluster"), "decision")
+        .when(F.col("seq") != F.col("anchor"), "score")
+        .when(F.col("status") == OK, "kept")
+        .otherwise("unscored")
+    )
+    best = F.col("cluster_id")
+    if columns.prefer and groups:
+        questions = questions.join(
+            work.lookup(_best(questions, columns), groups), "cluster", "left"
+        )
+        best = F.coalesce("best", best)
+    carried = [F.col("carried")[name].alias(name) for name in columns.carry]
+    added = wed_score().alias("wed_score"), basis.alias("basis"), best.alias("best_id")
+    return questions.select("id", "cluster_id", *added, *carried)
+
+
+def _best(questions: DataFrame, columns: Columns) -> DataFrame:
+    """Return the groups whose `best` is not the kept one. Blanks lose; ties go to the kept."""
+    rows = questions.select("cluster", "seq", "id", F.col("carried")[columns.prefer].alias("value"))
+    value = F.col("value")
+    values = [F.when(~trimmed(value).isin("", "NaN"), value)]
+    if isinstance(rows.schema["value"].dataType, StringType):  # CSV has "9" and "10" as text
+        number = F.expr("try_cast(value as double)")
+        values.insert(0, F.when(~F.isnan(number), number))
+    order = [v.asc_nulls_last() if columns.prefer_lowest else v.desc_nulls_last() for v in values]
+    other = F.col("seq") != F.col("cluster")
+    place = F.row_number().over(Window.partitionBy("cluster").orderBy(*order, other, "seq"))
+    first = rows.withColumn("place", place).where((F.col("place") == 1) & other)
+    return first.select("cluster", F.col("id").alias("best"))
+
+
+def matches(work: Work, questions: DataFrame, count: int) -> DataFrame:
+    """Return the `count` new and edited questions that are in another's group."""
+    kept = questions.where(F.col("seq") == F.col("cluster"))
+    joined = questions.where(F.col("tonight") & (F.col("seq") != F.col("cluster")))
+    joined = joined.select("cluster", "id", "text", "cluster_id", wed_score().alias("wed_score"))
+    texts = kept.select("cluster", F.col("text").alias("cluster_text"))
+    both = texts.join(work.lookup(joined, 5 * count), "cluster")
+    return both.select("id", "text", "cluster_id", "cluster_text", "wed_score")
+
+
+def changes(night: Night, settled: Settled, corpus: Corpus) -> DataFrame | None:
+    """Return each earlier id whose group is another now, and why; None if there can be none."""
+    work, found = night.work, []
+    if night.unsettled and settled.pending is not None and corpus.written is not None:
+        before = settled.pending.where(F.col("old_cluster_id").isNotNull())
+        before = work.lookup(
+            before.select("seq", "old_cluster_id", "reason"), night.unsettled.counts.total()
+        )
+        found.append(corpus.written.join(before, "seq"))
+    if night.rulings.joins_groups and (rows := settled.staying) is not None:
+        reason = F.lit("decided")
+        if (gone := night.changes.gone(work)) is not None:
+            rows = rows.join(
+                work.lookup(gone.toDF("old_cluster", "gone"), night.changes.going),
+                "old_cluster",
+                "left",
+            )
+            reason = F.coalesce(F.concat(F.lit("kept_question_"), "gone"), reason)
+        found.append(rows.withColumn("reason", reason))
+    moved = [
+        rows.where(F.col("old_cluster_id") != F.col("cluster_id")).select(*_CHANGE)
+        for rows in found
+    ]
+    if (removed := night.changes.removed) is not None:
+        nowhere = F.when(F.lit(False), F.col("id"))
+        moved.append(removed.select("id", "cluster_id", nowhere, F.lit("removed")).toDF(*_CHANGE))
+    return work.union(*moved) if moved else None
+
+
+def differences(before: DataFrame, after: DataFrame, rolled_back: bool) -> DataFrame:
+    """Compare two whole runs. A rollback also lists what came back, and texts that went back."""
+    old, new = (rows.select("id", "cluster_id", "digest") for rows in (before, after))
+    if old.schema["id"].dataType != new.schema["id"].dataType:
+        names = {name: name_of(F.col(name)) for name in ("id", "cluster_id")}
+        old, new = old.withColumns(names), new.withColumns(names)
+    both = old.toDF("id", "old_cluster_id", "old_digest").join(
+        new, "id", "full" if rolled_back else "left"
+    )
+    differs = ~F.col("old_cluster_id").eqNullSafe(F.col("cluster_id"))
+    if rolled_back:
+        differs |= F.col("old_digest") != F.col("digest")
+    reason = F.lit("rolled_back" if rolled_back else "rebuilt")
+    return both.where(differs).withColumn("reason", reason).select(*_CHANGE)
+
+
+def no_changes(questions: DataFrame) -> DataFrame:
+    """Return a frame with the columns of changes/."""
+    return questions.select("id", "id", "id", F.lit("")).toDF(*_CHANGE)
+
+
+def write_empty(like: DataFrame, folder: Location) -> None:
+    """Write a table with these columns and no rows, which takes no Spark job."""
+    sink = pa.BufferOutputStream()
+    pq.write_table(to_arrow_schema(nullable(like.schema)).empty_table(), sink)
+    (folder / "part-00000.parquet").write(sink.getvalue().to_pybytes())
+    (folder / "_SUCCESS").write("")
