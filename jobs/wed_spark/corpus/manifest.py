@@ -85,7 +85,7 @@ class Manifest:
     @classmethod
     def from_json(cls, document: dict[str, Any]) -> "Manifest":
         """Read the file's content. A damaged one raises KeyError or TypeError."""
-        columns = {
+        columns: dict[str, Any] = {
             k: tuple(v) if isinstance(v, list) else v for k, v in document["columns"].items()
         }
         files = {

@@ -42,7 +42,7 @@ def require_count(state: State, found: int) -> None:
 
 
 def _live(state: State, columns: Sequence[str]) -> Iterator[pa.Table]:
-    dropped = state.manifest.dropped and _table(state, state.manifest.dropped, ["file", "seq"])
+    dropped = _table(state, file, ["file", "seq"]) if (file := state.manifest.dropped) else None
     for segment in state.manifest.segments:
         table = _table(state, segment, list({"seq", *columns}))
         if segment.dropped and dropped is not None:

@@ -133,7 +133,7 @@ class Candidates:
             pairs = scanned(work, index, searches, targets, total)
         counts = [queries.reach.count for queries in searches]
         # Kept, or one task would run two Python workers; and a broadcast may not take long.
-        pairs = work.keep(best_of(work.fitted(pairs), counts))
+        pairs = work.keep(best_of(pairs, counts))
         with counting(work.spark, first.count, "questions") as progress:
             judged = self.judge.judged(work, pairs, first.rows, first.count, targets, progress)
             return work.keep(judged.where(F.col("full") | (F.col("score") >= self.judge.lowest)))

@@ -5,10 +5,12 @@ from dataclasses import dataclass
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql.types import (
+    ArrayType,
     DataType,
     DoubleType,
     IntegralType,
     LongType,
+    MapType,
     NullType,
     NumericType,
     StringType,
@@ -109,11 +111,8 @@ def _converted(name: str, kind: DataType, wanted: DataType) -> Column:
         number = key_of(cell, wanted)
         bits = {"byte": 7, "short": 15, "integer": 31}.get(wanted.typeName())
         return F.when(F.abs(number) < 2**bits, number.cast(wanted)) if bits else number
-    if wanted.typeName() in ("array", "map", "struct"):
-        return (
-            F.from_json(F.to_json(cell), wanted)
-            if type(kind) is type(wanted)
-            else F.lit(None).cast(wanted)
-        )  # type: ignore[arg-type]
+    if isinstance(wanted, ArrayType | MapType | StructType):
+        alike = type(kind) is type(wanted)
+        return F.from_json(F.to_json(cell), wanted) if alike else F.lit(None).cast(wanted)
     path = "carried.`" + name.replace("`", "``") + "`"
     return F.expr(f"try_cast(cast({path} as string) as {wanted.simpleString()})")

@@ -45,7 +45,7 @@ class Given:
         return sorted((file.location for item in listed for file in item.files), key=str)
 
     def open(self, path: str, expected: Sequence[Sequence[str]], **options: Any) -> Input:
-        """Open a file beside the questions. If it shows another encoding than theirs, that holds."""
+        """Open a file beside the questions. If it shows its own encoding, that holds."""
         encoding = self.dialect.encoding
         for first in self.files(path)[:1]:
             head = first.read(64)

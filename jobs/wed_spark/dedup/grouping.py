@@ -53,6 +53,11 @@ class Ties:
             self._apart[large] |= self._apart.pop(small)
 
 
+def no_ties() -> Ties:
+    """Return the ties of a corpus without decisions."""
+    return Ties((), (), {})
+
+
 class Grouping:
     """Takes the matches a batch at a time, and remembers only which questions are members."""
 

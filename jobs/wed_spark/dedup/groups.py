@@ -7,20 +7,21 @@ from pyspark.sql import DataFrame, Window
 from pyspark.sql import functions as F
 
 from wed_spark.dedup.candidates import Candidates
-from wed_spark.dedup.crowds import swept
-from wed_spark.dedup.grouping import STORED, Grouping, Ties
+from wed_spark.dedup.grouping import STORED, Grouping, Ties, no_ties
 from wed_spark.dedup.neighbours import Queries
+from wed_spark.dedup.sweeping import swept
 from wed_spark.index.reach import Reach
+from wed_spark.runtime.progress import counting
 
 DECISION = "decision"  # the `stop` of a match that a moderator's no forbade
 _MATCH = ["a", "b", "b_id", "score"]
 _CROWDED_CELL = 0.8  # the share of members from which a cell's neighbours may hold the kept one
 
 
-def placed(
+def best_pairs(
     found: Candidates, pairs: DataFrame, reach: Reach, ties: Callable[[], Ties]
 ) -> DataFrame:
-    """Return the pending questions with `anchor`, `anchor_id`, `near`, `score` and `stop`."""
+    """Group the judged pairs, and return each question's best with a kept one, as `swept` does."""
     work, judge = found.work, found.judge
     judged, matches = [pairs], [pairs.where(judge.match).select(*_MATCH)]
     while True:
@@ -34,8 +35,10 @@ def placed(
         )
         if news.isEmpty():
             break
-        matches += [news, work.keep(swept(judge, _crowd(found, members, news)))]
-    return _with_places(found, work.union(*judged), members)
+        with counting(work.spark, found.count, "questions") as progress:
+            crowd = swept(judge, _crowd(found, members, news).repartition(1), no_ties, progress)
+            matches += [news, work.keep(crowd.where("joins").select(*_MATCH))]
+    return _best(found, work.union(*judged), members)
 
 
 def _members(matches: DataFrame, ties: Callable[[], Ties]) -> DataFrame:
@@ -88,20 +91,23 @@ def _crowd(found: Candidates, members: DataFrame, news: DataFrame) -> DataFrame:
     return found.targets(found.queries).join(work.lookup(ranks, found.count), "rank")
 
 
-def _with_places(found: Candidates, judged: DataFrame, members: DataFrame) -> DataFrame:
-    """A kept question's `near` is the kept one that it came closest to joining."""
-    work, judge = found.work, found.judge
-    ranks = members.select("a")
-    near = judged.where(F.col("score") >= judge.lowest).join(
-        work.lookup(ranks.toDF("b"), found.count), "b", "left_anti"
-    )
-    stop = F.when(judge.match, DECISION).otherwise(F.col("stop"))
+def _best(found: Candidates, judged: DataFrame, members: DataFrame) -> DataFrame:
+    """Return a member's match, and the kept one that a kept question came closest to joining."""
+    work, ranks = found.work, members.select(F.col("a").alias("b"))
+    near = judged.where(F.col("score") >= found.judge.lowest)
+    near = near.join(work.lookup(ranks, found.count), "b", "left_anti")
     options = work.union(
         members.select("a", F.lit(True).alias("joins"), "score", "b", "b_id"),
-        near.select("a", F.lit(False).alias("joins"), "score", "b", stop.alias("stop")),
+        near.select("a", F.lit(False).alias("joins"), "score", "b", "stop"),
     )
     order = Window.partitionBy("a").orderBy(F.desc("joins"), -F.round("score", 5), "b")
-    best = options.withColumn("n", F.row_number().over(order)).where("n = 1").drop("n")
+    return options.withColumn("n", F.row_number().over(order)).where("n = 1").drop("n")
+
+
+def with_places(found: Candidates, best: DataFrame) -> DataFrame:
+    """Return the pending questions with `anchor`, `anchor_id`, `near`, `score` and `stop`."""
+    work, forbidden = found.work, found.judge.match & ~F.col("joins")
+    best = best.withColumn("stop", F.when(forbidden, DECISION).otherwise(F.col("stop")))
     rows = found.pending.join(
         work.lookup(best.withColumnRenamed("a", "first"), found.count), "first", "left"
     )

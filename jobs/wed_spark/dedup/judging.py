@@ -99,4 +99,4 @@ class Judge:
         # The search knew the scopes only by their hashes.
         rows = both.where(F.col("a_scope") == F.col("b_scope")).select(*kept, *sides[0], *sides[1])
         added = StructField("score", DoubleType()), StructField("stop", StringType())
-        return rows.mapInArrow(judge, StructType([*rows.schema[: len(kept)], *added]))
+        return rows.mapInArrow(judge, StructType([*rows.schema.fields[: len(kept)], *added]))

@@ -11,7 +11,7 @@ from pyspark.sql import functions as F
 from wed_spark.corpus.manifest import Columns
 from wed_spark.dedup.candidates import Candidates
 from wed_spark.dedup.decisions import in_groups
-from wed_spark.dedup.grouping import Ties
+from wed_spark.dedup.grouping import no_ties
 from wed_spark.dedup.indexing import Index, described, with_twins
 from wed_spark.dedup.judging import Judge
 from wed_spark.dedup.outputs import wed_score
@@ -60,7 +60,7 @@ def find_duplicates(
         pending = work.keep(with_twins(work.fitted(embedded), F.lit(False)))
     index = Index.empty(loaded, bodies=False).refitted(pending, count)
     found = Candidates(work, Judge(shipped, index, limit), pending, count, None, 0)
-    placed = place(found, True, lambda: Ties((), (), {})).questions
+    placed = place(found, True, no_ties).questions
     assert placed is not None
     return in_groups(placed, None).select("id", "cluster_id", wed_score().alias("wed_score"))
 

@@ -40,11 +40,8 @@ def scanned(
     work: Work, index: Index, searches: Sequence[Queries], targets: DataFrame, count: int
 ) -> DataFrame:
     """Stream the `count` targets past the queries, unshuffled. Pairs name their `search`."""
-    if not work.small:
-        # Each task gives every query its own best, so few tasks make few pairs.
-        targets = _narrow(index, targets).coalesce(max(cores(work.spark), count // 2_000_000))
-    else:
-        targets = _narrow(index, targets)
+    # Each task gives every query its own best, so few tasks make few pairs.
+    targets = _narrow(index, targets).coalesce(max(cores(work.spark), count // 2_000_000))
     passes, found = max(queries.broadcasts(index) for queries in searches), []
     for part in range(passes):
         asked = [
@@ -71,7 +68,7 @@ def scanned(
 def _sent(
     work: Work, parts: list[tuple[Points, Reach]]
 ) -> Callable[[], list[tuple[Points, Reach]]]:
-    if work.small or is_connect(work.spark):
+    if is_connect(work.spark):
         return lambda: parts
     broadcast = work.spark.sparkContext.broadcast(parts)
     return lambda: broadcast.value

@@ -143,7 +143,7 @@ def _in_common_types(
     work: Work, columns: Columns, read: Rows | None, name: str, stored: Stored | None
 ) -> tuple[DataFrame, DataFrame | None]:
     """Return tonight's questions and the stored ones."""
-    known = stored and Types.of(stored.rows.schema)
+    known = Types.of(stored.rows.schema) if stored else None
     if read is None:
         assert stored and known
         rows = Types(known.id, StructType([known.carried[n] for n in columns.carry])).applied(
@@ -163,7 +163,7 @@ def _in_common_types(
             f'holds "{cell[1][:80]}", but the state has it as {wanted.simpleString()}. '
             "Supply such values as before, or pass --rebuild."
         )
-    return types.applied(incoming), stored and types.applied(stored.rows)
+    return types.applied(incoming), types.applied(stored.rows) if stored else None
 
 
 def _refuse_emptiness(night: Night) -> None:

@@ -6,11 +6,13 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
 
 from wed_spark.dedup.candidates import FEW_QUESTIONS, Audit, Candidates
 from wed_spark.dedup.grouping import Ties
-from wed_spark.dedup.groups import placed
+from wed_spark.dedup.groups import best_pairs, with_places
 from wed_spark.dedup.indexing import Index
+from wed_spark.dedup.sweeping import swept
 from wed_spark.index.nearest import NO_FLOOR
 from wed_spark.index.reach import Reach
 from wed_spark.runtime.progress import counting
@@ -48,6 +50,8 @@ class Placement:
 def place(found: Candidates, refitting: bool, ties: Callable[[], Ties]) -> Placement:
     """Fill the cells, search them, and group what matches."""
     work, index = found.work, found.judge.index
+    if work.small:
+        return _in_one_task(found, ties)
     reach = found.reach()
     by_cell = found.by_cell(reach, refitting)
     with counting(work.spark, found.count, "questions") as progress:
@@ -61,4 +65,14 @@ def place(found: Candidates, refitting: bool, ties: Callable[[], Ties]) -> Place
             "In a sample, the index found a match for only %d of the %d questions that have one. "
             "--rebuild fits it to the corpus again.", audit.found, audit.matched,
         )  # fmt: skip
-    return Placement(placed(found, pairs, reach, ties), index, reach, audit)
+    return Placement(with_places(found, best_pairs(found, pairs, reach, ties)), index, reach, audit)
+
+
+def _in_one_task(found: Candidates, ties: Callable[[], Ties]) -> Placement:
+    """Brute force misses nothing. The cells are still filled, for searches and later nights."""
+    work, index = found.work, found.judge.index
+    rows = work.fitted(found.targets(found.queries)).withColumn("settled", F.col("rank") < 0)
+    with counting(work.spark, found.count, "questions") as progress:
+        best = work.keep(swept(found.judge, rows, ties, progress))
+        found = replace(found, pending=index.located(work, found.pending, 1, progress))
+    return Placement(with_places(found, best), index, Reach(index.settings.nearest))

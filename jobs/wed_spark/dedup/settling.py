@@ -16,6 +16,7 @@ from wed_spark.dedup.placing import Placement, place
 from wed_spark.model.language import Languages, warn_if_foreign
 from wed_spark.runtime.progress import counting
 from wed_spark.runtime.shipping import Shipped, ship
+from wed_spark.runtime.tasks import task_count
 from wed_spark.storage.provenance import Stopwatch
 
 
@@ -77,13 +78,16 @@ def _pending(night: Night, shipped: Shipped, count: int) -> DataFrame:
         again = with_updates(work, night.unsettled.to_place(), night.changes).drop("updated")
         rows = work.spread(work.union(rows, again), count, "seq")
     if rule.model.spec.sentences:  # equal texts meet in a batch, and are embedded once
-        rows = work.spread(rows, count, "text").sortWithinPartitions("text")
+        tasks = task_count(work.spark, count, least=500, most=20_000)
+        rows = rows.repartition(tasks, "text").sortWithinPartitions("text")
     seen = [work.spark.sparkContext.accumulator(0.0) for _ in Languages._fields]
     with counting(work.spark, count, "questions") as progress:
         rows, apart = (
-            work.fitted(described(rows, shipped, rule.columns, progress, seen)),
+            described(rows, shipped, rule.columns, progress, seen),
             F.lit(False),
         )
+        if work.small:  # the encoder's tasks must end first, or they would be made one
+            rows = work.keep(rows) if rule.model.spec.sentences else work.fitted(rows)
         if decided := night.rulings.decided:
             marks = work.listed([(seq, True) for seq in decided], "seq long, decided boolean")
             rows, apart = rows.join(marks, "seq", "left"), F.col("decided").isNotNull()

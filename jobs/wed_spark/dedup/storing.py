@@ -82,7 +82,8 @@ def store(night: Night, settled: Settled, shelf: Shelf | None) -> Corpus:
     """Write the new segments. A dry run has no `shelf`."""
     work, stored, staying = night.work, night.stored, settled.staying
     model = night.changes.arrivals if staying is None else staying
-    names, shared, dropped = segment_columns(model), [], None
+    names, dropped = segment_columns(model), None
+    shared: list[Segment] = []
     file = stored.state.manifest.dropped if stored else None
     if stored and staying is not None and not settled.afresh and _same_types(night):
         stale, lost = _stale(night, staying)
@@ -144,7 +145,7 @@ def _stale(night: Night, staying: DataFrame) -> tuple[DataFrame | None, Counter[
     """Return the `file` and `seq` of the stored copies that tonight outdates, and their counts."""
     touching = night.changes.updates is not None or night.rulings.joins_groups
     parts = [
-        night.unsettled and night.unsettled.rows,
+        night.unsettled.rows if night.unsettled else None,
         staying.where("touched") if touching else None,
     ]
     if not (frames := [rows.select("file", "seq") for rows in parts if rows is not None]):

@@ -16,7 +16,7 @@ from wed_spark.runtime.tasks import task_count
 from wed_spark.tables.reading import Keep
 
 # Rows in a single partition need no exchange, so each step of a small run is one task.
-ONE_TASK_UNDER = 1_500
+ONE_TASK_UNDER = 20_000
 _MAX_BROADCAST_ROWS = 2_000_000
 
 

@@ -63,7 +63,9 @@ class Search:
             order = np.argsort(probed, kind="stable")
             self._probed = probed[order]
             self._probing = self._by_rank.astype(np.int32)[order // queries.cells.shape[1]]
-        self._hits = [(np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros(0, np.float32))]
+        self._hits: list[tuple[Ints, Ints, Floats]] = [
+            (np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros(0, np.float32))
+        ]
         self._unsifted = 0
 
     def offer(self, targets: Points) -> None:

@@ -46,7 +46,7 @@ def unpacked(column: pa.Array | pa.ChunkedArray, kind: type) -> tuple[Ints, Ints
     _, offsets, data = whole.buffers()
     width = np.dtype(np.int64 if pa.types.is_large_binary(whole.type) else np.int32)
     bounds = np.frombuffer(offsets, width, len(whole) + 1, width.itemsize * whole.offset)
-    values = np.frombuffer(data or b"", np.uint8)[bounds[0] : bounds[-1]].view(kind)
+    values: Ints = np.frombuffer(data or b"", np.uint8)[bounds[0] : bounds[-1]].view(kind)
     return values, (bounds - bounds[0]) // values.itemsize
 
 
