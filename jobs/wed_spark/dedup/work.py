@@ -59,7 +59,7 @@ class Work:
     def lookup(self, frame: DataFrame, rows: int) -> DataFrame:
         """Mark the narrow side of a join, of at most `rows`, so that the other is not shuffled."""
         if self.small:
-            return frame.coalesce(1).hint("shuffle_hash")
+            return frame.coalesce(1).hint("merge")
         return F.broadcast(frame) if rows <= _MAX_BROADCAST_ROWS else frame
 
     def listed(self, rows: Iterable[Sequence[Any]], schema: str) -> DataFrame:
