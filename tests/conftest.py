@@ -3,6 +3,8 @@ import os
 import sys
 from dataclasses import dataclass
 from pathlib import Path
+from subprocess import DEVNULL
+from unittest import mock
 
 import pytest
 from hypothesis import settings
@@ -17,6 +19,7 @@ os.environ["PYSPARK_PYTHON"] = sys.executable
 os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
 # The jobs here are tiny, so Java's optimising compiler costs more than it saves.
 os.environ["JDK_JAVA_OPTIONS"] = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
+os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"
 
 
 @pytest.fixture(scope="session")
@@ -27,21 +30,34 @@ def mounted(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def spark(tmp_path_factory, mounted):
+    from pyspark import SparkContext
+    from pyspark.java_gateway import launch_gateway
     from pyspark.sql import SparkSession
 
-    from wed_spark.cli.session import DEFAULTS
+    from wed_spark.cli.session import DEFAULTS, local_properties, prepare_launch
 
-    properties = DEFAULTS | {
-        "spark.ui.enabled": "false",
-        "spark.driver.host": "127.0.0.1",
-        "spark.driver.memory": "2g",
-        "spark.sql.shuffle.partitions": "2",
-        "spark.sql.warehouse.dir": str(tmp_path_factory.mktemp("warehouse")),
-        "spark.hadoop.fs.viewfs.mounttable.test.link./data": mounted.as_uri(),
-    }
+    with mock.patch.dict(os.environ):
+        archive = prepare_launch("local", small=True)
+        quick = local_properties()
+        SparkContext._ensure_initialized(
+            gateway=launch_gateway(None, {"stdout": DEVNULL, "stderr": DEVNULL})
+        )
+    properties = (
+        DEFAULTS
+        | quick
+        | {
+            "spark.ui.enabled": "false",
+            "spark.driver.host": "127.0.0.1",
+            "spark.sql.shuffle.partitions": "2",
+            "spark.sql.warehouse.dir": str(tmp_path_factory.mktemp("warehouse")),
+            "spark.hadoop.fs.viewfs.mounttable.test.link./data": mounted.as_uri(),
+        }
+    )
     session = SparkSession.builder.master("local[2,2]").config(map=properties).getOrCreate()
     session.sparkContext.setLogLevel("OFF")
     yield session
+    if archive:
+        archive.write_at_exit(session._jvm)
     session.stop()
 
 

@@ -55,6 +55,10 @@ class InputFlags:
         """Return the checked flags of a command that needs rows."""
         return Source.checked(*vars(self).values())
 
+    def places(self, *others: str | None) -> list[str] | None:
+        """Return the paths that a job reads, with any others; None if a table's are not known."""
+        return None if self.table else [*(self.inputs or ()), *filter(None, others)]
+
     def optional_source(self) -> Source | None:
         """Return the checked flags, or None if they name no rows."""
         return self.source() if self.inputs or self.table else None

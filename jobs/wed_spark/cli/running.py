@@ -1,13 +1,14 @@
 """Run a command's job: start Spark, show progress, and leave a note if it fails early."""
 
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from wed_spark.cli.session import start_spark, submitted
+from wed_spark.cli.session import Session, submitted
 from wed_spark.cli.terminal import Display
-from wed_spark.storage.fetching import on_local_disk
+from wed_spark.storage.fetching import awaiting, on_local_disk
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
@@ -17,9 +18,14 @@ if TYPE_CHECKING:
 class Running:
     """A command's session and display."""
 
-    spark: "SparkSession"
+    session: Session
     display: Display
-    stop: Callable[[], None]
+
+    @cached_property
+    def spark(self) -> "SparkSession":
+        """The session. Ask for it last: whatever comes before is done while the JVM starts."""
+        self.display.follow(spark := self.session.wait())
+        return spark
 
     def probe(self) -> None:
         """Check the executors' Python, for a job that needs it only to read."""
@@ -32,7 +38,7 @@ class Running:
 
         def done(summary: dict[str, Any]) -> None:
             self.display.close()
-            self.stop()
+            self.session.stop(succeeded=True)
             show(summary)
 
         return done
@@ -40,35 +46,44 @@ class Running:
 
 @contextmanager
 def running(
-    name: str, master: str | None, output: str | None = None, note: str | None = None
+    name: str,
+    master: str | None,
+    output: str | None = None,
+    note: str | None = None,
+    reads: Sequence[str] | None = None,
 ) -> Iterator[Running]:
-    """Give a command its session. `note` is the failure note of a job whose output is one file."""
+    """Give a command its session.
+
+    `note` is the failure note of a job whose output is one file. `reads` is every place that the
+    job will read, by whose size the JVM is set up.
+    """
     with Display().showing() as display:
-        spark, started = start_spark(name, master)
+        run = Running(Session(name, master, reads), display)
         from wed_spark.storage.location import Location
         from wed_spark.storage.publishing import FAILURE, note_early_failure
 
-        display.follow(spark)
-        stop = spark.stop if started else lambda: None
         try:
-            yield Running(spark, display, stop)
+            with awaiting(lambda: run.spark):
+                yield run
             if note:
-                Location.of_file(note, spark).delete()
+                Location.of_file(note, run.spark).delete()
         except BaseException as error:
             # A job notes its own failures once it holds the output. Before that, the output is
             # touched only under spark-submit, whose exit status cannot be trusted.
             with suppress(Exception):
                 if submitted() and note:
-                    note_early_failure(Location.of_file(note, spark), error)
+                    note_early_failure(Location.of_file(note, run.spark), error)
                 elif submitted() and output:
-                    note_early_failure(Location.of(output, spark) / FAILURE, error)
+                    note_early_failure(Location.of(output, run.spark) / FAILURE, error)
             raise
         finally:
             display.close()
             with suppress(Exception):
-                stop()
+                run.session.stop()
 
 
-def spark_for_uri(location: str) -> AbstractContextManager[Any]:
+@contextmanager
+def spark_for_uri(location: str) -> Iterator[None]:
     """Start Spark only if the location cannot be read without Hadoop."""
-    return nullcontext() if on_local_disk(location) else running("fetch", None)
+    with nullcontext() if on_local_disk(location) else running("fetch", None):
+        yield

@@ -31,7 +31,7 @@ def score(
     label: flag.Label = None,
 ) -> None:
     """Score pairs of texts, and write the scores, a summary and a report."""
-    with running("score", master, output) as run:
+    with running("score", master, output, reads=given.places()) as run:
         from wed_spark.model.loading import load_model, note_default_threshold
         from wed_spark.scoring.job import ScoreJob
         from wed_spark.tables.columns import PairColumns
@@ -40,6 +40,7 @@ def score(
         loaded = load_model(model).overruled(threshold, conflicts)
         if model == "default":
             note_default_threshold(loaded, threshold)
+        loaded.explain("a", "b")  # the report's scorer is made while the JVM starts
         columns = PairColumns(left, right, label)
         job = ScoreJob(source, output, loaded, columns, overwrite, min_accuracy, html)
         job.run(run.spark, run.finishing(lambda summary: _show(summary, output)))

@@ -2,15 +2,15 @@
 
 import logging
 import os
-import shutil
 import sys
 import tempfile
+import threading
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+from wed_spark.cli.jvm import ClassArchive, is_small, java_program, quick_options
 from wed_spark.errors import WedError, root_cause
 
 if TYPE_CHECKING:
@@ -39,50 +39,109 @@ def submitted() -> bool:
     return "PYSPARK_GATEWAY_PORT" in os.environ
 
 
-def start_spark(name: str, master: str | None) -> tuple["SparkSession", bool]:
-    """Start a session or join the active one, and say whether it was started here."""
-    warnings.filterwarnings("ignore", category=FutureWarning, module="pyspark")
-    if "SPARK_REMOTE" in os.environ or (master or "").startswith("sc://"):
-        raise WedError(
-            "The jobs need Hadoop's file system API, which Spark Connect lacks. Use spark-submit, "
-            "unset SPARK_REMOTE, or call score_pairs or find_duplicates from Python."
-        )
-    if not submitted():
-        _require_java()
-    import pyspark
-    from pyspark import SparkConf, SparkContext
-    from pyspark.sql import SparkSession
+class Session:
+    """Spark, started by a thread while the command imports, loads its model and checks its flags.
 
-    if not os.environ.get("WED_DEBUG"):  # pyspark would print each Java stack trace as JSON
-        for logger in ("DataFrameQueryContextLogger", "SQLQueryContextLogger"):
-            logging.getLogger(logger).disabled = True
-    if active := SparkSession.getActiveSession():
-        return active, False
-    if not submitted():
-        _prepare_launch(Path(pyspark.__file__).parent, master or "local[*]")
-    with _startup_noise_hidden():
-        # Only once the JVM is up does a SparkConf hold the user's properties.
-        launch = None if submitted() else SparkConf().setAll(_at_launch(master))
-        SparkContext._ensure_initialized(conf=launch)
-        conf = _completed(SparkConf(), name, master)
-        return SparkSession.builder.config(conf=conf).getOrCreate(), True
+    A session that is active already is joined. `reads` is all that the job will read, if known.
+    """
+
+    def __init__(self, name: str, master: str | None, reads: Sequence[str] | None = None) -> None:
+        _refuse_unfit(master)
+        from pyspark.sql import SparkSession
+
+        warnings.filterwarnings("ignore", category=FutureWarning, module="pyspark")
+        if not os.environ.get("WED_DEBUG"):  # pyspark would print each Java stack trace as JSON
+            for logger in ("DataFrameQueryContextLogger", "SQLQueryContextLogger"):
+                logging.getLogger(logger).disabled = True
+        self._spark = SparkSession.getActiveSession()
+        self._own, self._unwanted, self._handed_over = not self._spark, False, bool(self._spark)
+        self._error: BaseException | None = None
+        self._archive: ClassArchive | None = None
+        self._ready = threading.Event()
+        if self._spark:
+            self._ready.set()
+        else:
+            threading.Thread(target=self._start, args=(name, master, reads), daemon=True).start()
+
+    def wait(self) -> "SparkSession":
+        """Return the session, once it is up."""
+        self._ready.wait()
+        if self._spark is None:
+            raise self._error or RuntimeError("Spark was stopped before it had started.")
+        if not self._handed_over:  # the JVM has an active session for each thread
+            self._handed_over = True
+            self._spark = type(self._spark)(self._spark.sparkContext, self._spark._jsparkSession)
+        return self._spark
+
+    def stop(self, succeeded: bool = False) -> None:
+        """Stop a session that was started here. Only a whole job has met the classes to keep."""
+        self._unwanted = True
+        self._ready.wait()
+        if self._own and self._spark:
+            self._own = False
+            if succeeded and self._archive:
+                self._archive.write_at_exit(self._spark._jvm)
+            self._spark.stop()
+
+    def _start(self, name: str, master: str | None, reads: Sequence[str] | None) -> None:
+        from pyspark import SparkConf, SparkContext
+        from pyspark.sql import SparkSession
+
+        def start(streams: dict[str, Any]) -> None:
+            if not submitted() and not SparkContext._gateway:
+                self._archive = prepare_launch(master or "local[*]", is_small(reads))
+                _launch(master or "local[*]", streams)
+            SparkContext._ensure_initialized()
+            if not self._unwanted:
+                # Only once the JVM is up does a SparkConf hold the user's properties.
+                conf = _completed(SparkConf(), name, master)
+                self._spark = SparkSession.builder.config(conf=conf).getOrCreate()
+
+        try:
+            start({}) if submitted() or os.environ.get("WED_DEBUG") else _quietly(start)
+        except BaseException as error:
+            self._error = error
+        finally:
+            self._ready.set()
 
 
-def _at_launch(master: str | None) -> list[tuple[str, str]]:
-    """Left alone, Spark takes its Python process for a shell, and draws a bar of its own."""
-    return [("spark.master", master or "local[*]"), ("spark.ui.showConsoleProgress", "false")]
-
-
-def _prepare_launch(spark_home: Path, master: str) -> None:
+def prepare_launch(master: str, small: bool) -> ClassArchive | None:
     """What the JVM must know at its start goes by variables, which spark-defaults.conf outranks."""
-    os.environ.setdefault("SPARK_HOME", str(spark_home))
+    import pyspark
+
+    home = Path(os.environ.setdefault("SPARK_HOME", str(Path(pyspark.__file__).parent)))
+    local = master.partition("[")[0] == "local"
     if master.startswith("local"):
         os.environ.setdefault("SPARK_DRIVER_MEMORY", "2g")
+    archive = ClassArchive.of(home)
+    options = [*quick_options(home, small and local), *(archive.options() if archive else ())]
     if not os.environ.get("WED_DEBUG"):
-        quiet = (
-            f"-Dlog4j2.configurationFile={Path(__file__).with_name('log4j2.properties').as_uri()}"
-        )
-        os.environ["SPARK_SUBMIT_OPTS"] = f"{quiet} {os.environ.get('SPARK_SUBMIT_OPTS', '')}"
+        quiet = Path(__file__).with_name("log4j2.properties")
+        options.append(f"-Dlog4j2.configurationFile={quiet.as_uri()}")
+    os.environ["SPARK_SUBMIT_OPTS"] = " ".join([*options, os.environ.get("SPARK_SUBMIT_OPTS", "")])
+    os.environ.setdefault("SPARK_LAUNCHER_OPTS", "-XX:TieredStopAtLevel=1")
+    return archive
+
+
+def local_properties() -> dict[str, str]:
+    """Return the properties that spare a session on this machine some work at every task."""
+    import pyspark
+
+    # With isolation, each class that generated code names is first asked for over the network.
+    properties = {"spark.sql.artifact.isolation.enabled": "false"}
+    installed = Path(pyspark.__file__).parent
+    if (os.environ["PYSPARK_PYTHON"], os.environ["SPARK_HOME"]) == (sys.executable, str(installed)):
+        properties["spark.python.daemon.module"] = "wed_spark.runtime.daemon"
+    return properties
+
+
+def _launch(master: str, streams: dict[str, Any]) -> None:
+    from pyspark import SparkConf, SparkContext
+    from pyspark.java_gateway import launch_gateway
+
+    # Left alone, Spark takes its Python process for a shell, and draws a bar of its own.
+    conf = SparkConf().setMaster(master).set("spark.ui.showConsoleProgress", "false")
+    SparkContext._ensure_initialized(gateway=launch_gateway(conf, streams))
 
 
 def _completed(conf: "SparkConf", name: str, master: str | None) -> "SparkConf":
@@ -102,14 +161,20 @@ def _completed(conf: "SparkConf", name: str, master: str | None) -> "SparkConf":
         if (master or "local").startswith("local"):
             own["spark.driver.host"] = "127.0.0.1"
             own["spark.sql.shuffle.partitions"] = str(4 * (os.cpu_count() or 1))
+            own |= local_properties()
     for key, value in (DEFAULTS | own).items():
         conf.setIfMissing(key, value)
     return conf
 
 
-def _require_java() -> None:
-    home = os.environ.get("JAVA_HOME")
-    if not shutil.which(str(Path(home, "bin", "java")) if home else "java"):
+def _refuse_unfit(master: str | None) -> None:
+    if "SPARK_REMOTE" in os.environ or (master or "").startswith("sc://"):
+        raise WedError(
+            "The jobs need Hadoop's file system API, which Spark Connect lacks. Use spark-submit, "
+            "unset SPARK_REMOTE, or call score_pairs or find_duplicates from Python."
+        )
+    if not submitted() and not java_program():
+        home = os.environ.get("JAVA_HOME")
         where = (
             f"JAVA_HOME is {home}, which has no bin/java" if home else "there is no `java` on PATH"
         )
@@ -118,17 +183,14 @@ def _require_java() -> None:
         )
 
 
-@contextmanager
-def _startup_noise_hidden() -> Iterator[None]:
-    """The JVM inherits standard error. Give it a file, which is read only if it fails to start."""
-    if submitted() or os.environ.get("WED_DEBUG"):
-        yield
-        return
+def _quietly(start: Callable[[dict[str, Any]], None]) -> None:
+    """Give the JVM a file to write to, which is read only if it fails to start.
+
+    With our own streams, whoever reads them would also wait for the JVM to end.
+    """
     with tempfile.TemporaryFile() as noise:
-        own = os.dup(2)
-        os.dup2(noise.fileno(), 2)
         try:
-            yield
+            start({"stdout": noise, "stderr": noise})
         except Exception as error:
             noise.seek(0)
             said = [
@@ -140,6 +202,3 @@ def _startup_noise_hidden() -> Iterator[None]:
                 f"Spark did not start: {said[-1][:400] if said else root_cause(error)}. "
                 "Check --master and that Java is 17 or later; WED_DEBUG=1 shows Spark's log."
             ) from error
-        finally:
-            os.dup2(own, 2)
-            os.close(own)

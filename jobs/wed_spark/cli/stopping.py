@@ -26,21 +26,33 @@ def stoppable() -> Iterator[threading.Event]:
         if not stopped.is_set():  # a second signal must not cut the cleaning short
             stopped.set()
             logging.disable(logging.CRITICAL)  # py4j would log a traceback
-            canceller = threading.Thread(target=_cancel_jobs, daemon=True)
-            canceller.start()
-            canceller.join(5)
+            _cancel_jobs()
             raise Stopped(MESSAGE)
 
+    def interrupt(*_: object) -> None:  # pyspark does this only for a session of the main thread
+        _cancel_jobs()
+        raise KeyboardInterrupt
+
     before = signal.signal(signal.SIGTERM, stop)
+    if plain := signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, interrupt)
     try:
         yield stopped
     finally:
         signal.signal(signal.SIGTERM, before or signal.SIG_DFL)
+        if plain:
+            signal.signal(signal.SIGINT, signal.default_int_handler)
         if stopped.is_set():
             logging.disable(logging.NOTSET)
 
 
 def _cancel_jobs() -> None:
     """Tasks would write on into the staging folder. A new thread has its own line to the JVM."""
-    with suppress(Exception):
-        sys.modules["pyspark"].SparkContext._active_spark_context.cancelAllJobs()
+
+    def cancel() -> None:
+        with suppress(Exception):
+            sys.modules["pyspark"].SparkContext._active_spark_context.cancelAllJobs()
+
+    canceller = threading.Thread(target=cancel, daemon=True)
+    canceller.start()
+    canceller.join(5)

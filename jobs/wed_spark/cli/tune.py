@@ -66,7 +66,7 @@ def tune(
     label: flag.Label = None,
 ) -> None:
     """Adapt a model to labelled pairs, or fit a new one."""
-    with running("tune", master, note=f"{output}.failure.json") as run:
+    with running("tune", master, note=f"{output}.failure.json", reads=given.places()) as run:
         from wed_spark.tables.columns import PairColumns
         from wed_spark.tuning.fitting import Recipe
         from wed_spark.tuning.jobs import TuneJob
@@ -107,7 +107,7 @@ def compare(
     label: flag.Label = None,
 ) -> None:
     """Tune WED and the simpler methods on one set of pairs, and measure them on another."""
-    with running("compare", master, output) as run:
+    with running("compare", master, output, reads=given.places()) as run:
         from wed_spark.tables.columns import PairColumns
         from wed_spark.tuning.jobs import CompareJob
 

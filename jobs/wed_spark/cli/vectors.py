@@ -63,7 +63,7 @@ def inspect(
         opened = open_vectors(vectors, encoding=encoding, allow_pickle=allow_pickle)
     facts = asdict(opened.header)
     if given.optional_source():
-        with running("vectors inspect", master) as run:
+        with running("vectors inspect", master, reads=given.places()) as run:
             from wed_spark.vectors.jobs import coverage
 
             run.probe()
@@ -90,7 +90,7 @@ def convert(
     text: flag.TextColumns = None,
 ) -> None:
     """Write a table that opens at once and that workers share; with --input, only its words."""
-    with running("vectors convert", master) as run:
+    with running("vectors convert", master, reads=given.places()) as run:
         from wed_spark.vectors.jobs import ConvertJob
 
         if source := given.optional_source():
@@ -127,7 +127,7 @@ def train(
     text: flag.TextColumns = None,
 ) -> None:
     """Train word vectors on your own questions."""
-    with running("vectors train", master) as run:
+    with running("vectors train", master, reads=given.places()) as run:
         from wed_spark.vectors.jobs import TrainJob
         from wed_spark.vectors.training import Training
 

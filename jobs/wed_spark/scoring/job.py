@@ -5,7 +5,6 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from pyspark.sql import DataFrame, SparkSession
-from pyspark.sql import functions as F
 
 from wed_spark.errors import WedError
 from wed_spark.model.language import reads_only_english, warn_if_foreign
@@ -19,13 +18,13 @@ from wed_spark.runtime.tasks import task_count
 from wed_spark.scoring.pairs import plain_text, refuse_taken_names, with_scores
 from wed_spark.scoring.samples import read_back
 from wed_spark.scoring.watching import Seen, Watch
-from wed_spark.storage.location import Location, java_errors
+from wed_spark.storage.location import Location
 from wed_spark.storage.provenance import Stopwatch
 from wed_spark.storage.publishing import Done, Run, command_key, publishing, refuse_overlap
 from wed_spark.tables.columns import PairColumns, bad_label, label_value, refuse_label
 from wed_spark.tables.options import Source
 from wed_spark.tables.pairs import open_pairs
-from wed_spark.tables.reading import Input
+from wed_spark.tables.reading import Input, Rows
 from wed_spark.tables.writing import keeper, write_parquet, write_rejected
 
 _PARTS = ("scores", "rejected", "report.html")
@@ -72,14 +71,18 @@ class ScoreJob:
         self, spark: SparkSession, found: Input, run: Run, watch: Stopwatch
     ) -> dict[str, Any]:
         with watch.step("read", f"Reading {found.name}"):
-            rows = found.read(keeper(run.scratch))
+            rows = found.read(
+                keeper(run.scratch),
+                lambda frame: bad_label(frame, self.columns.resolve(frame, found.name)[2]),
+            )
             left, right, label = self.columns.resolve(rows.frame, found.name)
             if self.min_accuracy is not None and label is None:
                 raise WedError(
                     f"--min-accuracy needs labels, and {found.name} has none. "
                     "Name their column with --label."
                 )
-            frame, count = _surveyed(rows.frame, label, found.name)
+            refuse_label(rows.suspect, label, found.name)
+            frame, count = _spread(rows), sum(rows.per_task)
         with watch.step("score", f"Scoring {count:,} pairs"):
             written, seen = self._scored(frame, left, right, count, run)
             write_rejected(rows.rejected, run.staged / "rejected")
@@ -148,18 +151,10 @@ class ScoreJob:
             )
 
 
-def _surveyed(frame: DataFrame, label: str | None, name: str) -> tuple[DataFrame, int]:
-    """Check the labels and count the rows, and spread them out if one task would get too many."""
-    per_task = frame.groupBy(F.spark_partition_id().alias("task")).agg(
-        F.count("*").alias("rows"), F.min(bad_label(frame, label)).alias("bad")
-    )
-    with java_errors(f"Cannot read {name}"):
-        tasks = per_task.collect()
-    refuse_label(
-        min((task.bad for task in tasks if task.bad is not None), default=None), label, name
-    )
-    spark, count = frame.sparkSession, sum(task.rows for task in tasks)
+def _spread(rows: Rows) -> DataFrame:
+    """Spread the rows out, if one task would get too many."""
+    spark, count = rows.frame.sparkSession, sum(rows.per_task)
     share = min(max(1.3 * count / cores(spark), _ROWS_WORTH_A_TASK), _ROWS_WORTH_A_SHUFFLE)
-    if any(task.rows > share for task in tasks):
-        frame = frame.repartition(task_count(spark, count, least=_ROWS_WORTH_A_TASK // 2))
-    return frame, count
+    if max(rows.per_task, default=0) <= share:
+        return rows.frame
+    return rows.frame.repartition(task_count(spark, count, least=_ROWS_WORTH_A_TASK // 2))

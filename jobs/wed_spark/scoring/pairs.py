@@ -1,14 +1,14 @@
-"""`score_pairs` and `register_sql`: the scorer as iterator pandas UDFs."""
+"""`score_pairs` and `register_sql`: the scorer as UDFs over batches of Arrow."""
 
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-import pandas as pd
 import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
+from pyspark.sql.types import BooleanType, ByteType, DoubleType, StructType
 
 from wed_core.conflicts.screen import KINDS
 from wed_core.text.rules import MAX_CHARACTERS
@@ -19,6 +19,7 @@ from wed_spark.model.scorer import Verdicts
 from wed_spark.runtime.columns import as_text, named
 from wed_spark.runtime.shipping import Shipped, ship
 from wed_spark.runtime.tasks import on_every_core
+from wed_spark.runtime.udfs import Batches, pair_udf
 from wed_spark.scoring.watching import Watch
 from wed_spark.tables.columns import find_text, key
 from wed_spark.tables.markup import html_to_text
@@ -27,8 +28,13 @@ OUTPUT_COLUMNS = ("wed_distance", "wed_score", "wed_duplicate", "wed_status", "w
 # Parquet's reader hands over 4,096 rows at a time, too few to fill the kernel's blocks.
 _ROWS_AT_ONCE = 90_000
 _BYTES_AT_ONCE = 10 * 2**20
-
-Batches = Iterator[tuple[pd.Series, pd.Series]]
+_VERDICT = (
+    StructType()
+    .add("distance", DoubleType())
+    .add("score", DoubleType())
+    .add("status", ByteType())
+    .add("conflict", ByteType())
+)
 
 
 def score_pairs(
@@ -59,19 +65,16 @@ def register_sql(
         raise WedError(f'The prefix "{prefix}" must be letters, digits and underscores.')
     shipped = ship(spark, as_model(model))
 
-    def score(batches: Batches) -> Iterator[pd.Series]:
-        yield from (pd.Series(verdicts.score) for verdicts in _judged(batches, shipped, ()))
+    def score(batches: Batches) -> Iterator[pa.Array]:
+        for verdicts in _judged(batches, shipped, ()):
+            yield pa.array(verdicts.score, from_pandas=True)
 
-    def duplicate(batches: Batches) -> Iterator[pd.Series]:
+    def duplicate(batches: Batches) -> Iterator[pa.Array]:
         for verdicts in _judged(batches, shipped, shipped.spec.conflicts):
-            yield pd.Series(
-                pd.arrays.BooleanArray(
-                    verdicts.duplicate(shipped.spec.threshold), verdicts.status != OK
-                )
-            )
+            yield pa.array(verdicts.duplicate(shipped.spec.threshold), mask=verdicts.status != OK)
 
-    spark.udf.register(f"{prefix}_score", _udf(score, "double"))
-    spark.udf.register(f"{prefix}_duplicate", _udf(duplicate, "boolean"))
+    spark.udf.register(f"{prefix}_score", pair_udf(spark, score, DoubleType()))
+    spark.udf.register(f"{prefix}_duplicate", pair_udf(spark, duplicate, BooleanType()))
 
 
 def refuse_taken_names(frame: DataFrame, what: str) -> None:
@@ -93,23 +96,15 @@ def with_scores(
 ) -> DataFrame:
     """Add the output columns. `watch` is told of every batch."""
 
-    def judge(batches: Batches) -> Iterator[pd.DataFrame]:
+    def judge(batches: Batches) -> Iterator[pa.Array]:
         if html:
-            batches = ((a.map(plain_text), b.map(plain_text)) for a, b in batches)
-        for v in _judged(batches, shipped, shipped.spec.conflicts, watch):
-            yield pd.DataFrame(
-                {
-                    "distance": v.distance,
-                    "score": v.score,
-                    "status": v.status,
-                    "conflict": v.conflict,
-                }
-            )
+            batches = ((_parsed(a), _parsed(b)) for a, b in batches)
+        for found in _judged(batches, shipped, shipped.spec.conflicts, watch):
+            fields = [pa.array(getattr(found, name), from_pandas=True) for name in _VERDICT.names]
+            yield pa.StructArray.from_arrays(fields, _VERDICT.names)
 
     # Spark computes a deterministic UDF again for every filter on its result.
-    udf = _udf(
-        judge, "distance double, score double, status byte, conflict byte"
-    ).asNondeterministic()
+    udf = pair_udf(frame.sparkSession, judge, _VERDICT).asNondeterministic()
     verdict = F.col("_wed_verdict")
     return (
         frame.withColumn("_wed_verdict", udf(as_text(left), as_text(right)))
@@ -129,8 +124,8 @@ def with_scores(
     )
 
 
-def _udf(function: Callable[..., Any], returns: str) -> Any:
-    return F.pandas_udf(function, returns)  # type: ignore[call-overload]
+def _parsed(markup: pa.Array) -> pa.Array:
+    return pa.array(map(plain_text, markup.to_pylist()), pa.large_string())
 
 
 def plain_text(markup: Any) -> Any:
@@ -145,15 +140,11 @@ def plain_text(markup: Any) -> Any:
 def _judged(
     batches: Batches, shipped: Shipped, conflicts: Sequence[str], watch: Watch | None = None
 ) -> Iterator[Verdicts]:
-    for lefts, rights in _gathered((_arrow(left), _arrow(right)) for left, right in batches):
+    for lefts, rights in _gathered((as_arrow(a), as_arrow(b)) for a, b in batches):
         verdicts = shipped.scorer().judge(lefts, rights, shipped.spec.threshold, conflicts)
         if watch:
             watch.saw(lefts, rights, verdicts)
         yield verdicts
-
-
-def _arrow(series: pd.Series) -> pa.Array:
-    return as_arrow(pa.array(series, from_pandas=True))
 
 
 def _gathered(batches: Iterable[tuple[pa.Array, pa.Array]]) -> Iterator[tuple[pa.Array, pa.Array]]:

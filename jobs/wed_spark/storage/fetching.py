@@ -4,7 +4,27 @@ import atexit
 import re
 import shutil
 import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
+
+_awaited: list[Callable[[], Any]] = []
+
+
+@contextmanager
+def awaiting(session: Callable[[], Any]) -> Iterator[None]:
+    """While the block runs, a URI is resolved by a session that may still be starting."""
+    _awaited.append(session)
+    try:
+        yield
+    finally:
+        _awaited.remove(session)
+
+
+def awaited_session() -> Any:
+    """Wait for the session that a command is starting, if one is."""
+    return _awaited[-1]() if _awaited else None
 
 
 def is_uri(location: str) -> bool:

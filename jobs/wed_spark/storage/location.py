@@ -14,7 +14,7 @@ from pyspark.sql import SparkSession
 
 from wed_spark.errors import WedError, root_cause
 from wed_spark.storage import streams
-from wed_spark.storage.fetching import is_uri, on_local_disk
+from wed_spark.storage.fetching import awaited_session, is_uri, on_local_disk
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class Location:
     @classmethod
     def of(cls, location: str, spark: SparkSession | None = None) -> "Location":
         """Resolve a URI, or a path on the default file system."""
-        session: Any = spark or SparkSession.getActiveSession()
+        session: Any = spark or awaited_session() or SparkSession.getActiveSession()
         if not hasattr(session, "_jsparkSession"):
             raise WedError(
                 f"Reaching {location} needs an active Spark session with a JVM, which Spark "

@@ -87,7 +87,8 @@ def _converted(spark: Any, field: Any, file: Location) -> StructField:
 
 
 def _uuid_text(value: Column) -> Column:
-    return F.regexp_replace(F.lower(F.hex(value)), "^(.{8})(.{4})(.{4})(.{4})", "$1-$2-$3-$4-")
+    digits = F.translate(F.hex(value), "ABCDEF", "abcdef")
+    return F.regexp_replace(digits, "^(.{8})(.{4})(.{4})(.{4})", "$1-$2-$3-$4-")
 
 
 def _time_text(ticks: Column, digits: int) -> Column:

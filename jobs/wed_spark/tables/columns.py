@@ -16,7 +16,8 @@ LAYOUTS = (
     ("#1 string", "#2 string", "quality"),
     ("sentence1", "sentence2", "label"),
 )
-_YES, _NO = r"^(1(\.0*)?|true|yes)$", r"^(0(\.0*)?|false|no)$"
+# Not `lower`: its first use makes Spark 4 build Unicode's case tables, which takes seconds.
+_YES, _NO = r"(?i)^(1(\.0*)?|true|yes)$", r"(?i)^(0(\.0*)?|false|no)$"
 
 
 def key(name: str) -> str:
@@ -117,4 +118,4 @@ def refuse_label(value: str | None, name: str | None, what: str) -> None:
 
 
 def _label_text(name: str) -> Column:
-    return F.lower(F.btrim(column(name).cast("string"), F.lit(" \t\r\n\u00a0")))
+    return F.btrim(column(name).cast("string"), F.lit(" \t\r\n\u00a0"))

@@ -16,7 +16,7 @@ from pyspark.sql.types import LongType, StringType, StructField, StructType
 from wed_spark.errors import WedError
 from wed_spark.storage.location import Entry, Location
 from wed_spark.tables.records import Record
-from wed_spark.tables.scanning import load
+from wed_spark.tables.scanning import is_tiny, load
 
 # Beside a file's own columns. A row with a reason is none of the user's: it was rejected, or, on
 # line 0, fails the whole run. Lines are counted from the start of their block, and a row with an
@@ -63,7 +63,9 @@ def parse_files(
     if not shared:  # quotes can hold line breaks, so one task must see the whole of a file
         size, cores = sum(file.size for file in files), spark.sparkContext.defaultParallelism
         lines = lines.withColumn("place", F.monotonically_increasing_id())
-        lines = lines.repartition(min(len(files), max(4 * cores, size // _BYTES_A_TASK)), "file")
+        tasks = min(len(files), max(4 * cores, size // _BYTES_A_TASK))
+        alone = tasks == 1 or is_tiny(files)
+        lines = lines.coalesce(1) if alone else lines.repartition(tasks, "file")
         lines = lines.sortWithinPartitions("file", "block", "place").withColumn("block", F.lit(0))
     return lines.select("file", "block", "value").mapInArrow(parse, schema)
 

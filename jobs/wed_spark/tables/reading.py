@@ -23,7 +23,7 @@ from wed_spark.tables.lines import NOTES, REASON, parse_files, rejected_rows
 from wed_spark.tables.listing import list_inputs
 from wed_spark.tables.options import Source
 from wed_spark.tables.records import records
-from wed_spark.tables.scanning import look_at_each
+from wed_spark.tables.scanning import is_tiny, look_at_each
 
 log = logging.getLogger(__name__)
 
@@ -41,11 +41,13 @@ class Part:
 
 @dataclass(frozen=True)
 class Rows:
-    """A parsed input."""
+    """A parsed input. If it was surveyed, `per_task` counts the rows that each task reads."""
 
     frame: DataFrame
     rejected: DataFrame | None
     rejected_count: int
+    per_task: tuple[int, ...] = ()
+    suspect: Any = None
 
 
 @dataclass(frozen=True)
@@ -57,6 +59,7 @@ class Input:
     parts: list[Part]
     roots: list[Location]
     version: list[Any]  # changes when the files do
+    tiny: bool = False  # one task does it all, which spares a shuffle
 
     def shapes(self) -> Iterator[tuple[DataFrame, str]]:
         """Yield each part's own columns and its name, so that a missing column is caught early."""
@@ -75,20 +78,34 @@ class Input:
                     "Rename the columns, or run them apart."
                 )
 
-    def read(self, keep: Keep = lambda frame: frame) -> Rows:
-        """Join the parts by column name, and take out the rejects."""
+    def read(
+        self,
+        keep: Keep = lambda frame: frame,
+        suspect: Callable[[DataFrame], Column] | None = None,
+    ) -> Rows:
+        """Join the parts by column name, and take out the rejects.
+
+        The pass that counts them also finds the least value of `suspect`, such as a bad label.
+        """
         frame = _union([part.frame for part in self.parts])
-        if REASON not in frame.columns:
+        parsed = REASON in frame.columns
+        if not parsed and suspect is None:
             return Rows(frame, None, 0)
-        with java_errors(f"Cannot read {self.name}, which may be truncated or damaged"):
-            frame = keep(frame)
-            reason = F.col(REASON)
-            counts = F.count(F.when(reason.isNull(), 1)), F.count(F.when(reason != "", 1))
-            [(good, bad)] = frame.agg(*counts).collect()
+        reason = F.col(REASON) if parsed else F.lit(None).cast("string")
+        value = F.when(reason.isNull(), suspect(frame.drop(*NOTES)) if suspect else None)
+        sums = F.count(F.when(reason.isNull(), 1)), F.count(F.when(reason != "", 1)), F.min(value)
+        cause = ", which may be truncated or damaged" if parsed else ""
+        with java_errors(f"Cannot read {self.name}{cause}"):
+            frame = keep(frame) if parsed else frame
+            tasks = frame.coalesce(1) if self.tiny else frame.groupBy(F.spark_partition_id())
+            found = [task[-3:] for task in tasks.agg(*sums).collect()]
+            good, bad = tuple(task[0] for task in found), sum(task[1] for task in found)
             rejected = rejected_rows(frame) if bad else None
             if rejected is not None:
-                self._judge_rejects(rejected, bad, good + bad)
-        return Rows(frame.where(reason.isNull()).drop(*NOTES), rejected, bad)
+                self._judge_rejects(rejected, bad, sum(good) + bad)
+        least = min((task[2] for task in found if task[2] is not None), default=None)
+        rows = frame.where(reason.isNull()).drop(*NOTES) if parsed else frame
+        return Rows(rows, rejected, bad, good, least)
 
     def _judge_rejects(self, rejected: DataFrame, count: int, total: int) -> None:
         [(first,)] = rejected.agg(F.min(F.struct("line", "file", "reason", "raw"))).collect()
@@ -125,9 +142,9 @@ def open_input(spark: SparkSession, source: Source, expected: Sequence[Sequence[
             "Check what wrote it."
         )
     version = [[file.location.uri, file.size, file.modified_ms] for _, file in files]
-    return Input(
-        ", ".join(source.paths), source, parts, [item.root.location for item in listed], version
-    )
+    roots = [item.root.location for item in listed]
+    tiny = is_tiny([file for _, file in files])
+    return Input(", ".join(source.paths), source, parts, roots, version, tiny)
 
 
 def _kind(file: Location, source: Source, expected: Sequence[Sequence[str]]) -> str | Layout | None:

@@ -8,9 +8,10 @@ from typing import TypeVar
 from pyspark.sql import DataFrame, DataFrameReader
 
 from wed_spark.errors import WedError
-from wed_spark.storage.location import Location
+from wed_spark.storage.location import Entry, Location
 
 _READS_AT_ONCE = 16
+_TINY_FILES, _TINY_BYTES = 8, 2**19
 T = TypeVar("T")
 
 
@@ -27,6 +28,11 @@ def load(reader: DataFrameReader, files: Sequence[Location]) -> DataFrame:
         reader = reader.option("fs.file.impl", "org.apache.hadoop.fs.RawLocalFileSystem")
         reader = reader.option("fs.file.impl.disable.cache", True)
     return reader.load([file.literal for file in files])
+
+
+def is_tiny(files: Sequence[Entry]) -> bool:
+    """Tell whether one task would read these files in less time than a shuffle takes to start."""
+    return len(files) <= _TINY_FILES and sum(file.size for file in files) < _TINY_BYTES
 
 
 def look_at_each(look: Callable[[Location], T], files: Sequence[Location]) -> list[T]:

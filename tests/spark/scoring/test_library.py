@@ -58,7 +58,9 @@ def test_the_users_own_order_and_partitions_are_left_alone(spark, model, folder)
 def test_workers_without_the_package_are_one_message(spark, model, folder, tmp_path, monkeypatch):
     bare = tmp_path / "python"
     (tmp_path / "wed_spark.py").write_text("raise ImportError('not installed')")
-    bare.write_text(f'#!/bin/sh\nPYTHONPATH={tmp_path}:$PYTHONPATH exec {sys.executable} "$@"\n')
+    bare.write_text(
+        f"#!/bin/sh\nPYTHONPATH={tmp_path}:$PYTHONPATH exec {sys.executable} -m pyspark.daemon\n"
+    )
     bare.chmod(0o755)
     monkeypatch.setattr(spark.sparkContext, "pythonExec", str(bare))
     with pytest.raises(WedError, match="no usable wed-spark.*pack_env"):
