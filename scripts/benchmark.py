@@ -1,64 +1,111 @@
-"""Scoring speed beside the peers, on the same cores and pairs, for docs/performance.md."""
+"""Time whole `wed` commands beside a plain Spark job that writes `levenshtein`, on two cores.
+
+`start` times the samples, `million` a million random pairs, and `scaling` ten million and one
+core. Start-up is a job's time on 100 pairs. Each figure is the median of alternating runs, and
+each ratio is that of two medians, with the range of the single rounds' ratios.
+"""
 
 import argparse
+import shutil
 import tempfile
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
+import numpy as np
 from bench.data import write_random_pairs
-from bench.processes import ROOT, Measured, submit
+from bench.processes import BIN, ROOT, Measured, measure, submit
+from numpy.typing import NDArray
+
+Seconds = NDArray[np.float64]
+EXAMPLES = ROOT / "examples"
 
 
-def in_spark(data: Path, work: Path, scaling: bool) -> None:
-    """Time whole jobs under spark-submit. Start-up is a job's time on 100 pairs."""
+class Bench:
+    """Each public method is a benchmark."""
 
-    def pairs(count: int) -> Path:
-        folder = work / str(count)
-        return folder if folder.exists() else write_random_pairs(data, count, folder)
+    def __init__(self, data: Path, work: Path, runs: int, submitted: bool) -> None:
+        self._data, self._work, self._runs, self._submitted = data, work, runs, submitted
 
-    def ours(count: int, cores: int = 2) -> Measured:
-        return submit(
-            ROOT / "jobs" / "score.py",
-            "--input",
-            pairs(count),
-            "--output",
-            work / "scores",
-            "--overwrite",
-            cores=cores,
+    def start(self) -> None:
+        """Thirty pairs, and twelve questions."""
+        peer, score, dedup = self._alternate(
+            {
+                "levenshtein": partial(self._peer, EXAMPLES / "pairs.csv"),
+                "score": partial(self._ours, "score", EXAMPLES / "pairs.csv"),
+                "dedup": partial(self._ours, "dedup", EXAMPLES / "questions.csv"),
+            }
         )
+        print_ratio("score to levenshtein", score, peer)
+        print_ratio("dedup to levenshtein", dedup, peer)
 
-    def peer(name: str) -> Callable[[int], Measured]:
-        return lambda count: submit(
-            ROOT / "scripts" / "bench" / "peer_job.py", name, pairs(count), work / "peer"
+    def million(self) -> None:
+        """Parquet to Parquet. Ours also writes conflicts, a summary and a report."""
+        few, many = self._pairs(100), self._pairs(10**6)
+        peer_start, own_start, peer, own = self._alternate(
+            {
+                "levenshtein, 100": partial(self._peer, few),
+                "score, 100": partial(self._ours, "score", few),
+                "levenshtein, 1 million": partial(self._peer, many),
+                "score, 1 million": partial(self._ours, "score", many),
+            }
         )
+        print_ratio("start-up taken off", own - own_start, peer - peer_start)
+        print_ratio("whole process", own, peer)
 
-    def net(name: str, job: Callable[[int], Measured], *counts: int) -> list[float]:
-        start_up, runs = job(100).seconds, [job(count) for count in counts]
-        for count, run in zip(counts, runs, strict=True):
-            print(
-                f"{name:16} {count:>11,} pairs {run.seconds - start_up:6.1f} s, start-up "
-                f"{start_up:.1f} s, worker {run.worker_mb:.0f} MB",
-                flush=True,
-            )
-        return [run.seconds - start_up for run in runs]
-
-    [levenshtein], [floor] = (net(name, peer(name), 10**6) for name in ("levenshtein", "floor"))
-    million, *more = net("WED", ours, 10**6, *[10**7] * scaling)
-    print(
-        f"Against levenshtein: WED {million / levenshtein:.2f}, the floor {floor / levenshtein:.2f}"
-    )
-    if scaling:
-        [one_core] = net("WED on one core", lambda count: ours(count, 1), 10**6)
-        print(
-            f"10 million against 1 million: {more[0] / million:.1f}x. "
-            f"Two cores against one: {one_core / million:.2f}x"
+    def scaling(self) -> None:
+        """More rows, and fewer cores."""
+        sizes = (100, 2), (10**6, 2), (10**7, 2), (100, 1), (10**6, 1)
+        start, million, ten_million, one_core_start, one_core = self._alternate(
+            {
+                f"score, {count:,}, {cores} cores": partial(
+                    self._ours, "score", self._pairs(count), cores
+                )
+                for count, cores in sizes
+            }
         )
+        print_ratio("10 million to 1 million", ten_million - start, million - start)
+        print_ratio("one core to two", one_core - one_core_start, million - start)
+
+    def _pairs(self, count: int) -> Path:
+        folder = self._work / str(count)
+        return folder if folder.exists() else write_random_pairs(self._data, count, folder)
+
+    def _peer(self, source: Path) -> Measured:
+        return submit(ROOT / "scripts" / "bench" / "peer_job.py", source, self._work / "out")
+
+    def _ours(self, job: str, source: Path, cores: int = 2) -> Measured:
+        flags = "--input", source, "--state" if job == "dedup" else "--output", self._work / "out"
+        if self._submitted:
+            return submit(ROOT / "jobs" / f"{job}.py", *flags, cores=cores)
+        return measure([BIN / "wed", job, *flags], cores)
+
+    def _alternate(self, jobs: dict[str, Callable[[], Measured]]) -> list[Seconds]:
+        seconds = np.zeros((len(jobs), self._runs))
+        for run in range(self._runs):
+            for at, job in enumerate(jobs.values()):
+                shutil.rmtree(self._work / "out", ignore_errors=True)
+                seconds[at, run] = job().seconds
+        for name, times in zip(jobs, seconds, strict=True):
+            print(f"{name:28} {np.median(times):6.1f} s ({times.min():.1f} to {times.max():.1f})")
+        return list(seconds)
+
+
+def print_ratio(name: str, own: Seconds, peer: Seconds) -> None:
+    """Print the ratio of the medians, and its range over the rounds."""
+    ratio, rounds = np.median(own) / np.median(peer), own / peer
+    print(f"{name:28} {ratio:6.2f}   ({rounds.min():.2f} to {rounds.max():.2f})", flush=True)
 
 
 if __name__ == "__main__":
+    every = [name for name in vars(Bench) if not name.startswith("_")]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder that docs/data.md describes")
-    parser.add_argument("--only", choices=["million"])
+    parser.add_argument("--only", nargs="+", choices=every, default=["start", "million"])
+    parser.add_argument("--runs", type=int, default=5)
+    parser.add_argument("--submit", action="store_true", help="run ours under spark-submit too")
     given = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        in_spark(given.data, Path(folder), scaling=given.only != "million")
+        bench = Bench(given.data, Path(folder), given.runs, given.submit)
+        for chosen in given.only:
+            getattr(bench, chosen)()

@@ -4,7 +4,6 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 from subprocess import DEVNULL
-from unittest import mock
 
 import pytest
 from hypothesis import settings
@@ -30,21 +29,15 @@ def mounted(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def spark(tmp_path_factory, mounted):
-    from pyspark import SparkContext
-    from pyspark.java_gateway import launch_gateway
     from pyspark.sql import SparkSession
 
-    from wed_spark.cli.session import DEFAULTS, local_properties, prepare_launch
+    from wed_spark.cli.launching import launch
+    from wed_spark.cli.session import DEFAULTS, local_properties
 
-    with mock.patch.dict(os.environ):
-        archive = prepare_launch("local", small=True)
-        quick = local_properties()
-        SparkContext._ensure_initialized(
-            gateway=launch_gateway(None, {"stdout": DEVNULL, "stderr": DEVNULL})
-        )
+    archive = launch("local[2,2]", small=True, streams={"stdout": DEVNULL, "stderr": DEVNULL})
     properties = (
         DEFAULTS
-        | quick
+        | local_properties()
         | {
             "spark.ui.enabled": "false",
             "spark.driver.host": "127.0.0.1",

@@ -78,7 +78,7 @@ def _settings_folder(spark_home: Path) -> Path:
 
 @dataclass(frozen=True)
 class ClassArchive:
-    """The classes of one Spark on one Java. The JVM ignores a file that is damaged or stale."""
+    """The classes of one Spark on one Java. The JVM ignores a file that is altered or stale."""
 
     file: Path
 
@@ -115,6 +115,12 @@ class ClassArchive:
             return [f'"-XX:SharedArchiveFile={self.file}"', "-XX:+VerifySharedSpaces", *quiet]
         wanted = os.access(self.file.parent, os.W_OK) and not self._claim.exists()
         return ["-XX:+RecordDynamicDumpInfo", *quiet] if wanted else []
+
+    def discard(self) -> None:
+        """Do without the archive until tomorrow."""
+        with suppress(OSError):
+            self.file.unlink(missing_ok=True)
+            self._claim.touch()
 
     def write_at_exit(self, jvm: Any) -> None:
         """Have the JVM write the archive as it ends, which Python does not wait for.

@@ -2,15 +2,19 @@
 
 import logging
 import os
+import shutil
 import sys
 import tempfile
 import threading
 import warnings
 from collections.abc import Callable, Sequence
+from contextlib import suppress
+from importlib.metadata import PackageNotFoundError, distribution
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from wed_spark.cli.jvm import ClassArchive, is_small, java_program, quick_options
+from wed_spark.cli.jvm import ClassArchive, is_small, java_program
+from wed_spark.cli.launching import launch
 from wed_spark.errors import WedError, root_cause
 
 if TYPE_CHECKING:
@@ -89,8 +93,7 @@ class Session:
 
         def start(streams: dict[str, Any]) -> None:
             if not submitted() and not SparkContext._gateway:
-                self._archive = prepare_launch(master or "local[*]", is_small(reads))
-                _launch(master or "local[*]", streams)
+                self._archive = launch(master or "local[*]", is_small(reads), streams)
             SparkContext._ensure_initialized()
             if not self._unwanted:
                 # Only once the JVM is up does a SparkConf hold the user's properties.
@@ -105,43 +108,16 @@ class Session:
             self._ready.set()
 
 
-def prepare_launch(master: str, small: bool) -> ClassArchive | None:
-    """What the JVM must know at its start goes by variables, which spark-defaults.conf outranks."""
-    import pyspark
-
-    home = Path(os.environ.setdefault("SPARK_HOME", str(Path(pyspark.__file__).parent)))
-    local = master.partition("[")[0] == "local"
-    if master.startswith("local"):
-        os.environ.setdefault("SPARK_DRIVER_MEMORY", "2g")
-    archive = ClassArchive.of(home)
-    options = [*quick_options(home, small and local), *(archive.options() if archive else ())]
-    if not os.environ.get("WED_DEBUG"):
-        quiet = Path(__file__).with_name("log4j2.properties")
-        options.append(f"-Dlog4j2.configurationFile={quiet.as_uri()}")
-    os.environ["SPARK_SUBMIT_OPTS"] = " ".join([*options, os.environ.get("SPARK_SUBMIT_OPTS", "")])
-    os.environ.setdefault("SPARK_LAUNCHER_OPTS", "-XX:TieredStopAtLevel=1")
-    return archive
-
-
 def local_properties() -> dict[str, str]:
     """Return the properties that spare a session on this machine some work at every task."""
-    import pyspark
-
     # With isolation, each class that generated code names is first asked for over the network.
     properties = {"spark.sql.artifact.isolation.enabled": "false"}
-    installed = Path(pyspark.__file__).parent
-    if (os.environ["PYSPARK_PYTHON"], os.environ["SPARK_HOME"]) == (sys.executable, str(installed)):
-        properties["spark.python.daemon.module"] = "wed_spark.runtime.daemon"
+    with suppress(PackageNotFoundError, OSError):
+        installed = Path(str(distribution("pyspark").locate_file("pyspark")))
+        own_python = shutil.which(os.environ.get("PYSPARK_PYTHON", "python3")) == sys.executable
+        if own_python and installed.samefile(os.environ.get("SPARK_HOME", installed)):
+            properties["spark.python.daemon.module"] = "wed_spark.runtime.daemon"
     return properties
-
-
-def _launch(master: str, streams: dict[str, Any]) -> None:
-    from pyspark import SparkConf, SparkContext
-    from pyspark.java_gateway import launch_gateway
-
-    # Left alone, Spark takes its Python process for a shell, and draws a bar of its own.
-    conf = SparkConf().setMaster(master).set("spark.ui.showConsoleProgress", "false")
-    SparkContext._ensure_initialized(gateway=launch_gateway(conf, streams))
 
 
 def _completed(conf: "SparkConf", name: str, master: str | None) -> "SparkConf":
@@ -161,7 +137,8 @@ def _completed(conf: "SparkConf", name: str, master: str | None) -> "SparkConf":
         if (master or "local").startswith("local"):
             own["spark.driver.host"] = "127.0.0.1"
             own["spark.sql.shuffle.partitions"] = str(4 * (os.cpu_count() or 1))
-            own |= local_properties()
+    if conf.get("spark.master", "").partition("[")[0] == "local":
+        own |= local_properties()
     for key, value in (DEFAULTS | own).items():
         conf.setIfMissing(key, value)
     return conf

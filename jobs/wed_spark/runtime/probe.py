@@ -1,5 +1,6 @@
 """Check the executors' Python before any real work, so that a fault is one message."""
 
+import shutil
 import sys
 import weakref
 from typing import Any
@@ -24,7 +25,7 @@ def probe_executors(spark: SparkSession) -> None:
     """Raise if an executor lacks the package, or has another version of it. It asks only once."""
     if application(spark) in _passed:
         return
-    if is_local(spark) and spark.sparkContext.pythonExec == sys.executable:
+    if is_local(spark) and shutil.which(spark.sparkContext.pythonExec) == sys.executable:
         return
     for found, where in _answers(spark):
         if found != f"wed-spark {__version__}":
