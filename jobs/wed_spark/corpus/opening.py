@@ -110,7 +110,7 @@ def build_corpus(
     for name, column in (("ids", names), ("bodies", gists)):
         if column is not None and len(column) != len(titles):
             raise WedError(
-                f"There are {len(titles):,} texts but {len(column):,} {name}. Give one for each text."
+                f"There are {len(titles):,} texts but {len(column):,} {name}. Give one for each."
             )
     loaded = as_model(model)
     warn_if_foreign(loaded, Languages.of(titles))

@@ -1,7 +1,7 @@
 """Either side of a search as arrays, and what a search must know of the corpus as a whole."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pyarrow as pa
@@ -26,6 +26,7 @@ class Layout:
     settings: IndexSettings
     centroids: Ints
     bodies: bool
+    compared: int = field(default_factory=lambda: COMPARED)  # the driver's, also in a worker
 
     @staticmethod
     def sampled(count: int) -> int:
@@ -56,9 +57,9 @@ class Layout:
     def probes(self, posts: int) -> int | None:
         """Return how many cells to search in a scope of so many posts; None for all of them."""
         cells = len(self.centroids)
-        if cells == 1 or posts <= 2 * COMPARED:
+        if cells == 1 or posts <= 2 * self.compared:
             return None
-        return min(cells, max(math.ceil(cells * COMPARED / posts), 2 * self.settings.probes, 16))
+        return min(cells, max(math.ceil(cells * self.compared / posts), 2 * self.settings.probes, 16))
 
 
 def _cells(count: int) -> int:
@@ -97,7 +98,7 @@ class Posts:
         titles, bodies, vectors = vectors_of(posts, layout.settings)
         blocks = np.array_split(vectors, 1 + len(posts) // ROWS_AT_ONCE)
         sizes = np.concatenate([lengths(block.astype(np.float32)) for block in blocks])
-        with_body = np.zeros(len(posts), bool) if bodies is None else bodies.any(axis=1)
+        with_body: Bools = np.zeros(len(posts), bool) if bodies is None else np.any(bodies, axis=1)
         return cls(titles, bodies, vectors, sizes, with_body, weighed, (rows, words), selves)
 
     def __len__(self) -> int:

@@ -6,7 +6,7 @@ of near-copies hides no other group. A shelf may hold any part of a corpus: the 
 whole are among those of its parts.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -43,7 +43,7 @@ class Queries:
     """Posts that are asked about, and for each scope its rows and the cells that they probe."""
 
     posts: Posts
-    scopes: dict[str, tuple[Ints, Ints | None]]
+    scopes: Mapping[str, tuple[Ints, Ints | None]]
     rarest: tuple[Ints, Ints]
 
     @classmethod

@@ -1,0 +1,90 @@
+"""`wed match`."""
+
+from typing import Annotated, Any
+
+import typer
+
+from wed_spark.cli import options as flag
+from wed_spark.cli.inputs import InputFlags, reads_input
+from wed_spark.cli.running import running
+from wed_spark.cli.terminal import print_table, printable
+
+
+def _column(help: str) -> Any:
+    return typer.Option(metavar="COL", help=help)
+
+
+@reads_input()
+def match(
+    given: InputFlags,
+    output: flag.Output,
+    state: Annotated[
+        str | None, typer.Option(metavar="DIR", help="Search a state of `wed dedup`.")
+    ] = None,
+    against: Annotated[
+        list[str] | None, typer.Option(metavar="PATH…", help="Search these files, such as an FAQ.")
+    ] = None,
+    top: Annotated[int, typer.Option(metavar="K", help="How many matches a query gets.")] = 3,
+    id: Annotated[str | None, _column("The query's id. Default: the state's, or qid.")] = None,
+    text: Annotated[str | None, _column("Its text. Default: the state's, or question.")] = None,
+    body: Annotated[str | None, _column("Its body. Default: the state's, if it is there.")] = None,
+    html: Annotated[
+        bool, typer.Option("--html", help="The bodies are HTML; or the texts, if there are none.")
+    ] = False,
+    within: Annotated[
+        list[str] | None,
+        typer.Option(metavar="COL…", help="Match only where these agree. Default: the state's."),
+    ] = None,
+    carry: Annotated[
+        list[str] | None,
+        typer.Option(metavar="COL…", help="Copy these from the match, or else from the query."),
+    ] = None,
+    against_id: Annotated[str | None, _column("The id in --against. Default: as --id.")] = None,
+    against_text: Annotated[str | None, _column("Its text. Default: as --text.")] = None,
+    against_body: Annotated[str | None, _column("Its body. Default: as --body, if there.")] = None,
+    model: Annotated[
+        str | None, typer.Option(metavar="M", help="The model. Default: the state's, or default.")
+    ] = None,
+    threshold: flag.Threshold = None,
+    eval_pairs: Annotated[
+        str | None, typer.Option(metavar="PATH", help="Labelled pairs, for top-1, -3 and -10 rates.")
+    ] = None,
+    overwrite: flag.Overwrite = False,
+    master: flag.Master = None,
+) -> None:
+    """Find the most relevant earlier questions for each query, in a state or in a file."""
+    with running("match", master, output) as run:
+        from wed_spark.match.flags import MatchFlags
+        from wed_spark.match.job import MatchJob
+        from wed_spark.model.loading import load_model, note_default_threshold
+
+        name = model or (None if state else "default")
+        loaded = load_model(name) if name else None
+        if loaded and name == "default":
+            note_default_threshold(loaded, threshold)
+        flags = MatchFlags(
+            id, text, body, html, tuple(within or ()), tuple(carry or ()),
+            against_id, against_text, against_body,
+        )  # fmt: skip
+        job = MatchJob(
+            given.source(), output, state, tuple(against or ()), top, flags,
+            loaded, threshold, overwrite, eval_pairs,
+        )  # fmt: skip
+        job.run(run.spark, run.finishing(lambda summary: _show(summary, output)))
+
+
+def _show(summary: dict[str, Any], output: str) -> None:
+    rows = [
+        (f"queries {name.replace('_', ' ')}", count)
+        for name, count in summary["rows"].items()
+        if count or name in ("read", "matched")
+    ]
+    rows += [("with a duplicate", summary["duplicates"]), ("threshold", summary["threshold"])]
+    rows += [("stored questions", summary["against"]["questions"])]
+    if rejected := summary["against"].get("rejected"):
+        rows += [("stored rows rejected", rejected)]
+    if metrics := summary.get("metrics"):
+        rows += [("with a known duplicate", metrics["queries"])]
+        rows += [(f"top {top}", metrics[f"top_{top}"]) for top in (1, 3, 10)]
+    print_table(rows)
+    print(f"Wrote matches/, summary.json and report.html to {printable(output)}")

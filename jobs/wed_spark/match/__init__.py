@@ -1,0 +1,1 @@
+"""For each query, the most relevant stored questions, on Spark."""

@@ -1,0 +1,109 @@
+"""Which column is which on either side, given the flags and what a state remembers."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from wed_spark.corpus.manifest import Columns
+from wed_spark.errors import WedError
+from wed_spark.tables.columns import find, letters
+
+
+@dataclass(frozen=True)
+class MatchFlags:
+    """As they were typed. What is None comes from the other side, or else from a default."""
+
+    id: str | None = None
+    text: str | None = None
+    body: str | None = None
+    html: bool = False
+    within: tuple[str, ...] = ()
+    carry: tuple[str, ...] = ()
+    against_id: str | None = None
+    against_text: str | None = None
+    against_body: str | None = None
+
+    def check(self, state: str | None, against: Sequence[str]) -> None:
+        """Refuse flags that do not go together."""
+        if bool(state) == bool(against):
+            raise WedError("Name what to search in with either --state DIR or --against PATH.")
+        if state and (self.against_id or self.against_text or self.against_body):
+            raise WedError(
+                "A state knows its own columns, so --against-id, --against-text and "
+                "--against-body go only with --against. Leave them out."
+            )
+
+    @property
+    def typed(self) -> Columns:
+        """The queries' columns, as far as the flags name them."""
+        return Columns(self.id or "qid", self.text or "question", self.within, self.body)
+
+    def of_file(self, names: Sequence[str], asked: Sequence[str]) -> Columns:
+        """Return the columns of `--against`, which has these `names`; the queries have `asked`."""
+        found = _named(self.against_id, self.against_text, self.against_body, self.typed, names)
+        carry = tuple(n for n in dict.fromkeys(self.carry) if _has(names, n) and not _is_shown(n, found))
+        for name in self.carry:
+            if not _has(names, name) and not _has(asked, name):
+                raise WedError(
+                    f'Neither side has a column "{name}". The queries have: '
+                    f"{', '.join(asked[:40])}; and --against has: {', '.join(names[:40])}. "
+                    "Choose with --carry."
+                )
+        for name in self.within:
+            find(names, name, "The input of --against", "--within")
+        # A title may ask about <div>, so where either side has bodies only they are HTML.
+        html = self.html and bool(found.body or not self.body)
+        return replace(found, within=self.within, carry=carry, html=html)
+
+    def of_queries(self, names: Sequence[str], stored: Columns) -> Columns:
+        """Return the columns of the queries, which have these `names`."""
+        found = _named(self.id, self.text, self.body, stored, names)
+        theirs = {letters(name) for name in stored.carry if not _is_shown(name, stored)}
+        carry = tuple(name for name in dict.fromkeys(self.carry) if letters(name) not in theirs)
+        if found.body:
+            html = self.html or (stored.html and bool(stored.body))
+        else:
+            html = (self.html or stored.html) and not stored.body
+        return replace(found, within=self._within(names, stored.within), carry=carry, html=html)
+
+    def _within(self, names: Sequence[str], stored: tuple[str, ...]) -> tuple[str, ...]:
+        if not self.within or sorted(map(letters, self.within)) == sorted(map(letters, stored)):
+            if not self.within and (lacking := [name for name in stored if not _has(names, name)]):
+                raise WedError(
+                    f'The state is divided by {", ".join(stored)}, and the queries have no column '
+                    f'"{lacking[0]}". They have: {", ".join(names[:40])}. Each query is searched '
+                    "only among its own: name that column with --within."
+                )
+            return stored
+        if len(self.within) != len(stored):
+            raise WedError(
+                f"--within names {', '.join(self.within)}, but the state is divided by "
+                f"{', '.join(stored) or 'no column'}. Name as many columns as it has, or make it "
+                "again with `wed dedup --within`."
+            )
+        return self.within
+
+
+def headers(id: str | None, text: str | None, other: Columns) -> list[tuple[str, str]]:
+    """Return the names by which a side's header may be recognised, given its two flags."""
+    ids, texts = [id] if id else [other.id, "qid"], [text] if text else [other.text, "question"]
+    return [(one, two) for one in ids for two in texts]
+
+
+def _named(
+    id: str | None, text: str | None, body: str | None, other: Columns, names: Sequence[str]
+) -> Columns:
+    def like(theirs: str, usual: str) -> str:
+        return theirs if _has(names, theirs) or not _has(names, usual) else usual
+
+    shared = other.body if other.body and _has(names, other.body) else None
+    return Columns(id or like(other.id, "qid"), text or like(other.text, "question"), body=body or shared)
+
+
+def _is_shown(name: str, stored: Columns) -> bool:
+    """A match's id and text are in every result, so to carry one can only mean the query's."""
+    return letters(name) in (letters(stored.id), letters(stored.text))
+
+
+def _has(names: Sequence[str], wanted: str) -> bool:
+    by_position = wanted.isdecimal() and 1 <= int(wanted) <= len(names)
+    return by_position or letters(wanted) in map(letters, names)

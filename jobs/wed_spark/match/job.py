@@ -1,0 +1,189 @@
+"""The match job: read the queries and what they are searched in, rank, summarise, publish."""
+
+import logging
+from dataclasses import asdict, dataclass, replace
+from functools import partial
+from typing import Any
+
+from pyspark.sql import SparkSession
+
+from wed_spark.corpus.manifest import Columns
+from wed_spark.corpus.opening import newest_run
+from wed_spark.corpus.relevance import checked_top
+from wed_spark.corpus.state import State
+from wed_spark.dedup.evaluation import read_labelled_pairs
+from wed_spark.dedup.given import Given
+from wed_spark.dedup.questions import resolve
+from wed_spark.dedup.stored import Stored
+from wed_spark.dedup.work import Work
+from wed_spark.index.embedding import dimensions
+from wed_spark.match.evaluation import TOPS, evaluate
+from wed_spark.match.flags import MatchFlags, headers
+from wed_spark.match.ranking import Matching, published, shown
+from wed_spark.match.sides import Embedder, Unread
+from wed_spark.match.tally import Tally
+from wed_spark.model.language import Languages, warn_if_foreign
+from wed_spark.model.loading import Model, load_model, with_vectors
+from wed_spark.report.match import match_report
+from wed_spark.runtime.probe import probe_executors
+from wed_spark.runtime.shipping import ship
+from wed_spark.storage.location import Location, java_errors
+from wed_spark.storage.provenance import Stopwatch
+from wed_spark.storage.publishing import Done, Run, command_key, publishing, refuse_overlap
+from wed_spark.tables.options import Source
+from wed_spark.tables.reading import Input, Rows, open_input
+from wed_spark.tables.writing import keeper, write_parquet, write_rejected
+
+_PARTS = ("matches", "rejected", "report.html")
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class _Found:
+    """The two sides, found and not yet read. `stored` is a state's run or a file."""
+
+    queries: Input
+    asked: Columns
+    stored: State | Input
+    held: Columns
+    model: Model
+
+
+@dataclass(frozen=True)
+class MatchJob:
+    """The settings of `wed match`. Without a `model`, it is the state's or the default."""
+
+    source: Source
+    output: str
+    state: str | None = None
+    against: tuple[str, ...] = ()
+    top: int = 3
+    flags: MatchFlags = MatchFlags()
+    model: Model | None = None
+    threshold: float | None = None
+    overwrite: bool = False
+    eval_pairs: str | None = None
+
+    def __post_init__(self) -> None:
+        checked_top(self.top, "--top")
+        self.flags.check(self.state, self.against)
+
+    def run(self, spark: SparkSession, done: Done = lambda summary: None) -> dict[str, Any]:
+        """Run the job, and return its summary."""
+        watch, output = Stopwatch(), Location.of(self.output, spark)
+        probe_executors(spark)
+        found = self._find(spark, output)
+        given = Given(spark, found.queries, (), (), self.eval_pairs, replace(self.source, table=None, format=None))
+        version = asdict(found.stored.manifest) if isinstance(found.stored, State) else found.stored.version
+        settings = vars(self) | {"model": found.model.spec.to_json(), "overwrite": None}
+        command = command_key(settings, inputs=[given.version, version])
+        with publishing(output, "match", _PARTS, command, self.overwrite) as run:
+            summary = run.finished or run.publish(self._stage_newest(given, found, run, watch))
+            done(summary)
+        return summary
+
+    def _find(self, spark: SparkSession, output: Location) -> _Found:
+        """Catch what is wrong with either side before the output is touched."""
+        flags, model = self.flags, self.model
+        state = newest_run(Location.of(self.state, spark)) if self.state else None
+        other = state.manifest.columns if state else Columns()
+        queries = open_input(spark, self.source, headers(flags.id, flags.text, other))
+        names = [name for frame, _ in queries.shapes() for name in frame.columns]
+        stored: State | Input
+        if state:
+            refuse_overlap(output, [Location.of(str(self.state), spark)])
+            stored, held, model = state, other, model or with_vectors(state.model_spec())
+        else:
+            source = replace(self.source, paths=self.against, table=None)
+            stored = open_input(spark, source, headers(flags.against_id, flags.against_text, flags.typed))
+            refuse_overlap(output, stored.roots)
+            held = flags.of_file(next(stored.shapes())[0].columns, names)
+            stored.require_same_names(lambda frame, what: resolve(held, frame, what, "--against-{}"))
+        refuse_overlap(output, queries.roots)
+        asked = flags.of_queries(names, held)
+        queries.require_same_names(partial(resolve, asked))
+        return _Found(queries, asked, stored, held, (model or load_model()).overruled(self.threshold))
+
+    def _stage_newest(self, given: Given, found: _Found, run: Run, watch: Stopwatch) -> dict[str, Any]:
+        """No lease is taken on a state, so a night may prune the run that is being read."""
+        while True:
+            try:
+                return self._stage(given, found, run, watch)
+            except Exception:
+                if not isinstance(found.stored, State):
+                    raise
+                newest = newest_run(found.stored.root)
+                if (newest.number, newest.manifest) == (found.stored.number, found.stored.manifest):
+                    raise
+            log.warning("The state has moved on to run %s meanwhile. Starting again", newest.number)
+            run.staged.delete()
+            run.scratch.delete()
+            found = self._find(given.spark, run.output)
+
+    def _stage(self, given: Given, found: _Found, run: Run, watch: Stopwatch) -> dict[str, Any]:
+        spark, keep = given.spark, keeper(run.scratch)
+        labelled = read_labelled_pairs(given, found.asked.id)
+        with watch.step("read", f"Reading {found.queries.name}"):
+            inputs = [found.queries.read(keep)]
+            sides = [_unread(inputs[0], found.asked, found.queries.name)]
+            if isinstance(found.stored, Input):
+                inputs.append(found.stored.read(keep))
+                sides.append(_unread(inputs[1], found.held, found.stored.name))
+                count, origin = sides[1].count, {"name": found.stored.name, "rejected": inputs[1].rejected_count}
+            else:
+                found.stored.check()
+                count = found.stored.manifest.totals.questions
+                origin = {"name": self.state, "run": found.stored.number}
+            if not count:
+                log.warning("%s holds no questions, so no query has a match", origin["name"])
+        work, shipped = Work(spark, keep, sides[0].count + count), ship(spark, found.model)
+        with watch.step("embed", "Embedding the questions"):
+            seen = [spark.sparkContext.accumulator(0.0) for _ in Languages._fields]
+            embedder = Embedder(work, shipped, seen)
+            queries = embedder.side(sides[0])
+            if isinstance(found.stored, State):
+                stored = embedder.state(Stored(work, Location.of(str(self.state), spark), found.stored))
+            else:
+                stored = embedder.side(sides[1])
+            warn_if_foreign(found.model, Languages(int(seen[0].value), seen[1].value))
+        with watch.step("match", f"Searching {count:,} questions for {queries.count:,} queries"):
+            depth = max(self.top, *TOPS) if labelled else self.top
+            matching = Matching(work, shipped, queries, stored, depth, dimensions(found.model.scorer()))
+            rows = matching.rows()
+        with watch.step("write", "Writing the matches"):
+            write_parquet(published(rows, self.top), run.staged / "matches")
+            rejected = [read.rejected for read in inputs if read.rejected is not None]
+            write_rejected(work.union(*rejected) if rejected else None, run.staged / "rejected")
+            tally = Tally.of(shown(rows, self.top))
+            summary = tally.summary(inputs[0].rejected_count) | self._settings(found)
+            summary["against"] |= origin | {"questions": count}
+            summary["way"] = matching.way
+            if summary["rows"]["read"] != queries.count + inputs[0].rejected_count:
+                raise RuntimeError(
+                    f"Read {queries.count:,} rows but wrote another number: {found.queries.name} "
+                    "changed during the run."
+                )
+            if labelled:
+                summary["metrics"] = evaluate(rows, queries, stored, *labelled)
+        with watch.step("report", "Writing the report"):
+            page = match_report(summary, tally.histogram(), tally.examples(shown(rows, self.top)))
+            (run.staged / "report.html").write(page)
+        return watch.provenance(spark, "match") | summary
+
+    def _settings(self, found: _Found) -> dict[str, Any]:
+        def named(columns: Columns) -> dict[str, Any]:
+            settings = asdict(columns).items()
+            return {k: list(v) if isinstance(v, tuple) else v for k, v in settings if "prefer" not in k}
+
+        return {
+            "top": self.top,
+            "threshold": found.model.threshold,
+            "model": found.model.describe(),
+            "input": {"name": found.queries.name} | named(found.asked),
+            "against": named(found.held),
+        }
+
+
+def _unread(rows: Rows, columns: Columns, name: str) -> Unread:
+    with java_errors(f"Cannot read {name}"):
+        return Unread.of(rows.frame, columns, name)
