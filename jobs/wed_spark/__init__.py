@@ -11,6 +11,7 @@ __all__ = [
     "build_corpus",
     "find_duplicates",
     "load_model",
+    "match_questions",
     "open_corpus",
     "register_sql",
     "score_pairs",
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     from wed_spark.corpus.search import Match
     from wed_spark.dedup.library import find_duplicates
     from wed_spark.errors import WedError
+    from wed_spark.match.library import match_questions
     from wed_spark.model.loading import load_model
     from wed_spark.scoring.pairs import register_sql, score_pairs
     from wed_spark.scoring.stage import WedScorer
@@ -33,6 +35,7 @@ _HOMES = {
     "build_corpus": "corpus.opening",
     "find_duplicates": "dedup.library",
     "load_model": "model.loading",
+    "match_questions": "match.library",
     "open_corpus": "corpus.opening",
     "register_sql": "scoring.pairs",
     "score_pairs": "scoring.pairs",

@@ -12,6 +12,7 @@ from wed_spark import __version__
 from wed_spark.cli import vectors
 from wed_spark.cli.dedup import dedup
 from wed_spark.cli.explain import explain
+from wed_spark.cli.match import match
 from wed_spark.cli.options import repeat_flags
 from wed_spark.cli.score import score
 from wed_spark.cli.stopping import MESSAGE, stoppable
@@ -23,7 +24,7 @@ app = typer.Typer(
     add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )  # fmt: skip
-for command in (score, tune, compare, explain, dedup):
+for command in (score, tune, compare, explain, dedup, match):
     app.command()(command)
 app.add_typer(vectors.app, name="vectors")
 
