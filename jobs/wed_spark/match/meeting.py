@@ -15,10 +15,10 @@ from wed_spark.corpus.posts import SAMPLE_BITS, Layout
 from wed_spark.corpus.shelf import COLUMNS, Queries, Shelf
 from wed_spark.corpus.vocabulary import FEWEST_POSTS, MAX_WORDS, Bags, Vocabulary
 from wed_spark.dedup.indexing import Index
-from wed_spark.dedup.neighbours import chunks, pieces, sent
 from wed_spark.dedup.work import Work, collected
 from wed_spark.match.sides import Side
 from wed_spark.match.stages import FOUND, Batches, found_on
+from wed_spark.runtime.batches import broadcast, chunks, shard_pieces
 from wed_spark.runtime.progress import counting
 from wed_spark.runtime.tasks import task_count
 
@@ -63,7 +63,7 @@ class Shelves:
         layout, room, asked = self.layout, self.room, collected(queries.select(*ASKED)).sort_by("scope")
         parts = (asked[at : at + QUERIES_AT_ONCE] for at in range(0, len(asked), QUERIES_AT_ONCE))
         blocks = [(p["seq"].to_numpy(), Queries.of(p, layout, self.vocabulary)) for p in parts]
-        shared = sent(self.work, (self.vocabulary, blocks))
+        shared = broadcast(self.work.spark, (self.vocabulary, blocks))
 
         def scan(batches: Batches) -> Iterator[pa.RecordBatch]:
             vocabulary, blocks = shared()
@@ -78,7 +78,7 @@ class Shelves:
         """Shard the posts by cell, and send each query to the shards that it can have matches in."""
         work, layout, room = self.work, self.layout, self.room
         shards = _Shards(layout, self._tasks, self._large_scopes())
-        vocabulary = sent(work, self.vocabulary)
+        vocabulary = broadcast(work.spark, self.vocabulary)
         home = F.pmod(F.xxhash64("scope"), F.lit(shards.count)).cast("int")
         by_cell = (F.col("cell").cast("long") * shards.count / len(layout.centroids)).cast("int")
         posts = self.posts.withColumn("shard", F.when(F.col("scope").isin(shards.large), by_cell).otherwise(home))
@@ -95,7 +95,7 @@ class Shelves:
         rows = work.union(posts.withColumn("asks", F.lit(0)), asking)
 
         def join(batches: Batches) -> Iterator[pa.RecordBatch]:
-            for _, shard in groupby(pieces(batches), key=lambda piece: piece["shard"][0].as_py()):
+            for _, shard in groupby(shard_pieces(batches), key=lambda piece: piece["shard"][0].as_py()):
                 shelves: list[Shelf] = []
                 for asks, some in groupby(shard, key=lambda piece: piece["asks"][0].as_py()):
                     if not asks:

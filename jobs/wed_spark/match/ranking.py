@@ -13,12 +13,12 @@ from pyspark.sql import functions as F
 from wed_spark.corpus.opening import fitted_shelf
 from wed_spark.corpus.relevance import CONFLICTS
 from wed_spark.corpus.shelf import COLUMNS, Shelf
-from wed_spark.dedup.neighbours import chunks, sent
 from wed_spark.dedup.work import Work, collected
 from wed_spark.match.meeting import ASKED, QUERIES_AT_ONCE, Shelves
 from wed_spark.match.sides import Side
 from wed_spark.match.stages import RANKED, SHORTLISTED, Batches, Ranker, shortlisted
 from wed_spark.model.encoder import STATUSES
+from wed_spark.runtime.batches import broadcast, chunks
 from wed_spark.runtime.columns import named
 from wed_spark.runtime.progress import counting
 from wed_spark.runtime.shipping import Shipped
@@ -85,7 +85,7 @@ class Matching:
         names = [name for name in COLUMNS if layout or name != "cell"]
         table = collected(posts.select(*names, "self", "text", "key"))
         whole = Shelf(table, layout, None) if layout else fitted_shelf(table, self.dimensions, self.stored.bodies)
-        shelf = sent(self.work, whole)
+        shelf = broadcast(self.work.spark, whole)
 
         def answer(batches: Batches) -> Iterator[pa.RecordBatch]:
             for asked in chunks(batches, QUERIES_AT_ONCE):

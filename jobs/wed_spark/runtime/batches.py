@@ -1,0 +1,40 @@
+"""Arrow batches in a worker, cut to the sizes that a step needs, and values sent along."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import TypeVar
+
+import numpy as np
+import pyarrow as pa
+from pyspark.sql import SparkSession
+
+from wed_spark.runtime.sessions import is_connect
+
+Value = TypeVar("Value")
+
+
+def chunks(batches: Iterable[pa.RecordBatch], rows: int) -> Iterator[pa.Table]:
+    """Gather batches until they have so many rows."""
+    held: list[pa.RecordBatch] = []
+    for batch in batches:
+        held.append(batch)
+        if sum(map(len, held)) >= rows:
+            yield pa.Table.from_batches(held)
+            held = []
+    if held:
+        yield pa.Table.from_batches(held)
+
+
+def shard_pieces(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    """Cut sorted batches wherever `shard` changes, or `asks` does."""
+    for batch in filter(len, batches):
+        kinds = 2 * batch["shard"].to_numpy() + batch["asks"].to_numpy()
+        bounds = [0, *(np.flatnonzero(np.diff(kinds)) + 1).tolist(), len(batch)]
+        yield from (batch[start:stop] for start, stop in zip(bounds, bounds[1:], strict=False))
+
+
+def broadcast(spark: SparkSession, value: Value) -> Callable[[], Value]:
+    """Return what gives a worker the value. Connect has no broadcast, so there it is a closure."""
+    if is_connect(spark):
+        return lambda: value
+    sent = spark.sparkContext.broadcast(value)
+    return lambda: sent.value
