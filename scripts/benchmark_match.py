@@ -1,6 +1,6 @@
 """The speed of `search` and `wed match`, and how often they agree: the figures of docs/match.md.
 
-    python scripts/benchmark_match.py --data FOLDER [--only quora million batch] [--work FOLDER]
+python scripts/benchmark_match.py --data FOLDER [--only quora million batch] [--work FOLDER]
 """
 
 import argparse

@@ -47,13 +47,14 @@ def match(
     ] = None,
     threshold: flag.Threshold = None,
     eval_pairs: Annotated[
-        str | None, typer.Option(metavar="PATH", help="Labelled pairs, for top-1, -3 and -10 rates.")
+        str | None,
+        typer.Option(metavar="PATH", help="Labelled pairs, for top-1, -3 and -10 rates."),
     ] = None,
     overwrite: flag.Overwrite = False,
     master: flag.Master = None,
 ) -> None:
     """Find the most relevant earlier questions for each query, in a state or in a file."""
-    with running("match", master, output) as run:
+    with running("match", master, output, reads=given.places(state, *against or ())) as run:
         from wed_spark.match.flags import MatchFlags
         from wed_spark.match.job import MatchJob
         from wed_spark.model.loading import load_model, note_default_threshold

@@ -17,7 +17,7 @@ from wed_spark.corpus.shelf import Shelf
 from wed_spark.corpus.state import Damaged, NotAState, State, latest_state
 from wed_spark.errors import WedError
 from wed_spark.index.cells import nearest_cells
-from wed_spark.index.embedding import DESCRIPTION, describe, dimensions
+from wed_spark.index.embedding import DESCRIPTION, describe
 from wed_spark.model.encoder import OK, as_arrow
 from wed_spark.model.language import Languages, warn_if_foreign
 from wed_spark.model.loading import Model, as_model, with_vectors
@@ -63,11 +63,6 @@ def newest_run(root: Place) -> State:
     return state
 
 
-def stored_layout(state: State) -> Layout:
-    """Return the cells of a state of format 2."""
-    return Layout(state.manifest.index, state.centroids(), state.manifest.columns.body is not None)
-
-
 def _read(state: State) -> Corpus:
     model, manifest = with_vectors(state.model_spec()), state.manifest
     carried = ["carried"] if manifest.columns.carry else []
@@ -83,7 +78,7 @@ def _read(state: State) -> Corpus:
     if manifest.format == 1:
         shelf = _shelved(posts.drop_columns("cell"), model, False)
     else:
-        shelf = Shelf(posts, stored_layout(state), None)
+        shelf = Shelf(posts, Layout.of(state), None)
     del posts
     pa.default_memory_pool().release_unused()
     return Corpus(shelf, model, state)
@@ -158,13 +153,13 @@ def _described(model: Model, titles: pa.Array, bodies: pa.Array | None) -> pa.Ta
 
 
 def _shelved(posts: pa.Table, model: Model, bodies: bool) -> Shelf:
-    return fitted_shelf(posts, dimensions(model.scorer()), bodies)
+    return fitted_shelf(posts, Layout.blank(model.scorer(), bodies))
 
 
-def fitted_shelf(posts: pa.Table, dimensions: int, bodies: bool) -> Shelf:
+def fitted_shelf(posts: pa.Table, blank: Layout) -> Shelf:
     """Fit cells on a whole corpus that has none, and put each post into its own."""
     drawn = (posts["key"].to_numpy() & SAMPLE_BITS) < Layout.sampled(len(posts))
-    layout = Layout.fitted(posts.filter(pa.array(drawn)), len(posts), dimensions, bodies)
+    layout = blank.fitted(posts.filter(pa.array(drawn)), len(posts))
     cells = np.zeros(len(posts), np.int32)
     for start in range(0, len(posts), _POSTS_AT_ONCE) if len(layout.centroids) > 1 else ():
         vectors = vectors_of(posts.slice(start, _POSTS_AT_ONCE), layout.settings)[2]

@@ -8,10 +8,13 @@ import pyarrow as pa
 
 from wed_core.arrays import Bools, Floats, Ints
 from wed_core.byte_vectors import lengths
+from wed_spark.corpus.state import State
 from wed_spark.corpus.vocabulary import Bags, Vocabulary
 from wed_spark.index.cells import cell_count, fit_cells, sample_size
+from wed_spark.index.embedding import dimensions
 from wed_spark.index.settings import IndexSettings, fit_body_floor
 from wed_spark.index.vectors import ROWS_AT_ONCE, blended, to_matrix
+from wed_spark.model.scorer import Scorer
 
 # A query is compared with about so many vectors: all of a scope up to twice the size, and of a
 # larger one those in its nearest cells.
@@ -21,29 +24,42 @@ SAMPLE_BITS = 2**40 - 1
 
 @dataclass(frozen=True)
 class Layout:
-    """The index's settings and centroids. `bodies` says whether a stored post can have one."""
+    """The index's settings and centroids."""
 
     settings: IndexSettings
     centroids: Ints
-    bodies: bool
+    bodies: bool  # whether a stored post can have one
+    sentences: bool  # whether the vectors are a sentence encoder's
     compared: int = field(default_factory=lambda: COMPARED)  # the driver's, also in a worker
+
+    @classmethod
+    def blank(cls, scorer: Scorer, bodies: bool) -> "Layout":
+        """Return one cell for a model's vectors, fitted on nothing."""
+        size = dimensions(scorer)
+        return cls(
+            IndexSettings(size), np.zeros((1, size), np.int8), bodies, bool(scorer.sentences)
+        )
+
+    @classmethod
+    def of(cls, state: State) -> "Layout":
+        """Return the cells of a state of format 2."""
+        manifest, sentences = state.manifest, bool(state.model_spec().sentences)
+        return cls(manifest.index, state.centroids(), bool(manifest.columns.body), sentences)
 
     @staticmethod
     def sampled(count: int) -> int:
         """Return the bound under which a post's `key & SAMPLE_BITS` puts it into the sample."""
         return (SAMPLE_BITS + 1) * sample_size(_cells(count)) // max(count, 1)
 
-    @classmethod
-    def fitted(cls, sample: pa.Table, count: int, dimensions: int, bodies: bool) -> "Layout":
+    def fitted(self, sample: pa.Table, count: int) -> "Layout":
         """Fit on the sampled posts of a corpus of `count`, whatever their order and ids."""
         rows = np.unique(sample["key"].to_numpy(), return_index=True)[1]
-        settings = IndexSettings(dimensions, fitted_on=count)
-        _, gists, vectors = vectors_of(sample, settings)
+        _, bodies, vectors = vectors_of(sample, self.settings)
         centroids = fit_cells(vectors[rows], _cells(count))
-        settings = replace(settings, cells=len(centroids))
-        if gists is not None:
-            settings = replace(settings, body_floor=fit_body_floor(gists[rows]))
-        return cls(settings, centroids, bodies)
+        settings = replace(self.settings, cells=len(centroids), fitted_on=count)
+        if bodies is not None:
+            settings = replace(settings, body_floor=fit_body_floor(bodies[rows]))
+        return replace(self, settings=settings, centroids=centroids)
 
     @property
     def rare(self) -> int:
@@ -59,7 +75,9 @@ class Layout:
         cells = len(self.centroids)
         if cells == 1 or posts <= 2 * self.compared:
             return None
-        return min(cells, max(math.ceil(cells * self.compared / posts), 2 * self.settings.probes, 16))
+        return min(
+            cells, max(math.ceil(cells * self.compared / posts), 2 * self.settings.probes, 16)
+        )
 
 
 def _cells(count: int) -> int:

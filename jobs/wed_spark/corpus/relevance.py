@@ -24,7 +24,8 @@ CONFLICTS = (None, *KINDS, "body")
 
 # The shares of the vectors' cosine, the words' TF-IDF cosine and the model's score. The model
 # reads only titles, and a long text's summed vector says less than its rare words.
-_OF_TITLES, _WITH_BODIES = (0.6, 0.2, 0.2), (0.45, 0.45, 0.1)
+_OF_SUMS = np.array([(0.6, 0.2, 0.2), (0.45, 0.45, 0.1)])  # (without and with a body, shares)
+_OF_SENTENCES = np.array([(0.8, 0.1, 0.1), (0.7, 0.2, 0.1)])
 _GROUPS_JUDGED, _MEMBERS_JUDGED = 16, 3
 _PAIRS_AT_ONCE = 1_024
 
@@ -79,7 +80,7 @@ def assess(queries: Posts, asking: Ints, stored: Posts, rows: Ints, layout: Layo
                 queries.bodies[a], stored.bodies[b]
             )
             meaning[both] = np.einsum("ij,ij->i", _whole(queries, a), _whole(stored, b))
-        shares = np.where((long & layout.bodies)[:, None], _WITH_BODIES, _OF_TITLES)
+        shares = (_OF_SENTENCES if layout.sentences else _OF_SUMS)[1 * (long & layout.bodies)]
         block["known"] = shares[:, 0] * meaning + shares[:, 1] * words[some]
         block["open"] = shares[:, 2]
     return pairs

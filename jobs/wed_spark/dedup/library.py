@@ -48,7 +48,7 @@ def find_duplicates(
     rows = with_problems(select_questions(columns, df, "The DataFrame", "{}="))
     count = _usable(rows)
     probe_executors(spark)
-    work, shipped = Work(spark, _held, count), ship(spark, loaded)
+    work, shipped = Work(spark, held, count), ship(spark, loaded)
     blank = undescribed() | {"seq": F.lit(None).cast("long")}
     questions = (
         rows.where(~F.col("repeat"))
@@ -81,7 +81,7 @@ def _usable(rows: DataFrame) -> int:
     return int(count)
 
 
-def _held(frame: DataFrame) -> DataFrame:
+def held(frame: DataFrame) -> DataFrame:
     """Keep a step's rows where there is no folder to write them to."""
     spark: Any = frame.sparkSession
     if not is_connect(spark):

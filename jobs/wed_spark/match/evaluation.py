@@ -11,7 +11,9 @@ from wed_spark.match.sides import Side
 TOPS = (1, 3, 10)
 
 
-def evaluate(rows: DataFrame, queries: Side, stored: Side, pairs: DataFrame, by: str) -> dict[str, Any]:
+def evaluate(
+    rows: DataFrame, queries: Side, stored: Side, pairs: DataFrame, by: str
+) -> dict[str, Any]:
     """Any member of the duplicate's group counts. `pairs` name their two sides `by` id or text."""
 
     def named(column: str) -> Column:
@@ -19,22 +21,33 @@ def evaluate(rows: DataFrame, queries: Side, stored: Side, pairs: DataFrame, by:
         bare = F.regexp_replace(F.col(column).cast("string"), "^'+", "")
         return name_of(bare) if by == "id" else F.trim(bare)
 
-    known = pairs.where("label").select(named("left"), named("right")).toDF("left", "right").distinct()
+    known = (
+        pairs.where("label").select(named("left"), named("right")).toDF("left", "right").distinct()
+    )
     itself = F.xxhash64(name_of(F.col("id")), "text")
     asked = queries.rows.select(named(by), "seq", itself).toDF("asked", "a", "self")
     posts = stored.rows.select(named(by), "cluster", itself).toDF("stored", "cluster", "other")
 
     def resolved(some: DataFrame, query: str, post: str) -> DataFrame:
-        both = some.join(asked, F.col(query) == F.col("asked")).join(posts, F.col(post) == F.col("stored"))
+        both = some.join(asked, F.col(query) == F.col("asked")).join(
+            posts, F.col(post) == F.col("stored")
+        )
         return both.where(F.col("self") != F.col("other")).select("left", "right", "a", "cluster")
 
     # Two files may use the same ids, so a pair is turned round only if it fits no other way.
     forward = resolved(known, "left", "right")
-    turned = resolved(known.join(forward.select("left", "right"), ["left", "right"], "left_anti"), "right", "left")
-    truth = forward.union(turned).join(rows.select("a", "cluster", "rank"), ["a", "cluster"], "left")
+    turned = resolved(
+        known.join(forward.select("left", "right"), ["left", "right"], "left_anti"), "right", "left"
+    )
+    truth = forward.union(turned).join(
+        rows.select("a", "cluster", "rank"), ["a", "cluster"], "left"
+    )
     found = [F.count_distinct(F.when(F.col("rank") <= top, F.col("a"))) for top in TOPS]
     used, count, *hits = truth.agg(
         F.count_distinct("left", "right"), F.count_distinct("a"), *found
     ).collect()[0]
-    rates = {f"top_{top}": round(n / count, 4) if count else None for top, n in zip(TOPS, hits, strict=True)}
+    rates = {
+        f"top_{top}": round(n / count, 4) if count else None
+        for top, n in zip(TOPS, hits, strict=True)
+    }
     return {"queries": count, "pairs": used, "pairs_not_found": known.count() - used, **rates}

@@ -40,7 +40,9 @@ class MatchFlags:
     def of_file(self, names: Sequence[str], asked: Sequence[str]) -> Columns:
         """Return the columns of `--against`, which has these `names`; the queries have `asked`."""
         found = _named(self.against_id, self.against_text, self.against_body, self.typed, names)
-        carry = tuple(n for n in dict.fromkeys(self.carry) if _has(names, n) and not _is_shown(n, found))
+        carry = tuple(
+            n for n in dict.fromkeys(self.carry) if _has(names, n) and not _is_shown(n, found)
+        )
         for name in self.carry:
             if not _has(names, name) and not _has(asked, name):
                 raise WedError(
@@ -69,7 +71,7 @@ class MatchFlags:
         if not self.within or sorted(map(letters, self.within)) == sorted(map(letters, stored)):
             if not self.within and (lacking := [name for name in stored if not _has(names, name)]):
                 raise WedError(
-                    f'The state is divided by {", ".join(stored)}, and the queries have no column '
+                    f"The state is divided by {', '.join(stored)}, and the queries have no column "
                     f'"{lacking[0]}". They have: {", ".join(names[:40])}. Each query is searched '
                     "only among its own: name that column with --within."
                 )
@@ -96,7 +98,9 @@ def _named(
         return theirs if _has(names, theirs) or not _has(names, usual) else usual
 
     shared = other.body if other.body and _has(names, other.body) else None
-    return Columns(id or like(other.id, "qid"), text or like(other.text, "question"), body=body or shared)
+    return Columns(
+        id or like(other.id, "qid"), text or like(other.text, "question"), body=body or shared
+    )
 
 
 def _is_shown(name: str, stored: Columns) -> bool:

@@ -15,12 +15,10 @@ from wed_spark.dedup.evaluation import read_labelled_pairs
 from wed_spark.dedup.given import Given
 from wed_spark.dedup.questions import resolve
 from wed_spark.dedup.stored import Stored
-from wed_spark.dedup.work import Work
-from wed_spark.index.embedding import dimensions
 from wed_spark.match.evaluation import TOPS, evaluate
 from wed_spark.match.flags import MatchFlags, headers
 from wed_spark.match.ranking import Matching, published, shown
-from wed_spark.match.sides import Embedder, Unread
+from wed_spark.match.sides import Embedder, Unread, work_for
 from wed_spark.match.tally import Tally
 from wed_spark.model.language import Languages, warn_if_foreign
 from wed_spark.model.loading import Model, load_model, with_vectors
@@ -73,8 +71,19 @@ class MatchJob:
         watch, output = Stopwatch(), Location.of(self.output, spark)
         probe_executors(spark)
         found = self._find(spark, output)
-        given = Given(spark, found.queries, (), (), self.eval_pairs, replace(self.source, table=None, format=None))
-        version = asdict(found.stored.manifest) if isinstance(found.stored, State) else found.stored.version
+        given = Given(
+            spark,
+            found.queries,
+            (),
+            (),
+            self.eval_pairs,
+            replace(self.source, table=None, format=None),
+        )
+        version = (
+            asdict(found.stored.manifest)
+            if isinstance(found.stored, State)
+            else found.stored.version
+        )
         settings = vars(self) | {"model": found.model.spec.to_json(), "overwrite": None}
         command = command_key(settings, inputs=[given.version, version])
         with publishing(output, "match", _PARTS, command, self.overwrite) as run:
@@ -95,16 +104,24 @@ class MatchJob:
             stored, held, model = state, other, model or with_vectors(state.model_spec())
         else:
             source = replace(self.source, paths=self.against, table=None)
-            stored = open_input(spark, source, headers(flags.against_id, flags.against_text, flags.typed))
+            stored = open_input(
+                spark, source, headers(flags.against_id, flags.against_text, flags.typed)
+            )
             refuse_overlap(output, stored.roots)
             held = flags.of_file(next(stored.shapes())[0].columns, names)
-            stored.require_same_names(lambda frame, what: resolve(held, frame, what, "--against-{}"))
+            stored.require_same_names(
+                lambda frame, what: resolve(held, frame, what, "--against-{}")
+            )
         refuse_overlap(output, queries.roots)
         asked = flags.of_queries(names, held)
         queries.require_same_names(partial(resolve, asked))
-        return _Found(queries, asked, stored, held, (model or load_model()).overruled(self.threshold))
+        return _Found(
+            queries, asked, stored, held, (model or load_model()).overruled(self.threshold)
+        )
 
-    def _stage_newest(self, given: Given, found: _Found, run: Run, watch: Stopwatch) -> dict[str, Any]:
+    def _stage_newest(
+        self, given: Given, found: _Found, run: Run, watch: Stopwatch
+    ) -> dict[str, Any]:
         """No lease is taken on a state, so a night may prune the run that is being read."""
         while True:
             try:
@@ -125,30 +142,35 @@ class MatchJob:
         labelled = read_labelled_pairs(given, found.asked.id)
         with watch.step("read", f"Reading {found.queries.name}"):
             inputs = [found.queries.read(keep)]
-            sides = [_unread(inputs[0], found.asked, found.queries.name)]
+            sides = [_unread(inputs[0], found.asked, found.queries)]
             if isinstance(found.stored, Input):
                 inputs.append(found.stored.read(keep))
-                sides.append(_unread(inputs[1], found.held, found.stored.name))
-                count, origin = sides[1].count, {"name": found.stored.name, "rejected": inputs[1].rejected_count}
+                sides.append(_unread(inputs[1], found.held, found.stored))
+                count, origin = (
+                    sides[1].count,
+                    {"name": found.stored.name, "rejected": inputs[1].rejected_count},
+                )
             else:
                 found.stored.check()
                 count = found.stored.manifest.totals.questions
                 origin = {"name": self.state, "run": found.stored.number}
             if not count:
                 log.warning("%s holds no questions, so no query has a match", origin["name"])
-        work, shipped = Work(spark, keep, sides[0].count + count), ship(spark, found.model)
+        work, shipped = work_for(spark, keep, sides[0].count, count), ship(spark, found.model)
         with watch.step("embed", "Embedding the questions"):
             seen = [spark.sparkContext.accumulator(0.0) for _ in Languages._fields]
             embedder = Embedder(work, shipped, seen)
             queries = embedder.side(sides[0])
             if isinstance(found.stored, State):
-                stored = embedder.state(Stored(work, Location.of(str(self.state), spark), found.stored))
+                stored = embedder.state(
+                    Stored(work, Location.of(str(self.state), spark), found.stored)
+                )
             else:
                 stored = embedder.side(sides[1])
             warn_if_foreign(found.model, Languages(int(seen[0].value), seen[1].value))
         with watch.step("match", f"Searching {count:,} questions for {queries.count:,} queries"):
             depth = max(self.top, *TOPS) if labelled else self.top
-            matching = Matching(work, shipped, queries, stored, depth, dimensions(found.model.scorer()))
+            matching = Matching(work, shipped, queries, stored, depth, found.model)
             rows = matching.rows()
         with watch.step("write", "Writing the matches"):
             write_parquet(published(rows, self.top), run.staged / "matches")
@@ -173,7 +195,9 @@ class MatchJob:
     def _settings(self, found: _Found) -> dict[str, Any]:
         def named(columns: Columns) -> dict[str, Any]:
             settings = asdict(columns).items()
-            return {k: list(v) if isinstance(v, tuple) else v for k, v in settings if "prefer" not in k}
+            return {
+                k: list(v) if isinstance(v, tuple) else v for k, v in settings if "prefer" not in k
+            }
 
         return {
             "top": self.top,
@@ -184,6 +208,6 @@ class MatchJob:
         }
 
 
-def _unread(rows: Rows, columns: Columns, name: str) -> Unread:
-    with java_errors(f"Cannot read {name}"):
-        return Unread.of(rows.frame, columns, name)
+def _unread(rows: Rows, columns: Columns, found: Input) -> Unread:
+    with java_errors(f"Cannot read {found.name}"):
+        return Unread.of(rows.frame, columns, found.name, found.tiny)

@@ -8,11 +8,9 @@ from pyspark.sql import DataFrame
 from wed_spark.corpus.manifest import Columns
 from wed_spark.corpus.relevance import checked_top
 from wed_spark.dedup.library import held
-from wed_spark.dedup.work import Work
 from wed_spark.errors import WedError
-from wed_spark.index.embedding import dimensions
 from wed_spark.match.ranking import Matching, published
-from wed_spark.match.sides import Embedder, Unread
+from wed_spark.match.sides import Embedder, Unread, work_for
 from wed_spark.model.loading import Model, as_model
 from wed_spark.runtime.shipping import ship
 
@@ -41,10 +39,10 @@ def match_questions(
             raise WedError(f"{name} is a stream. Call match_questions inside foreachBatch.")
     loaded, spark = as_model(model).overruled(threshold), queries.sparkSession
     columns = Columns(id, text, (within,) if isinstance(within, str) else tuple(within or ()), body)
-    unread = [Unread.of(f, columns, f"The DataFrame `{name}`", "{}=") for name, f in sides.items()]
-    work, shipped = Work(spark, held, sum(side.count for side in unread)), ship(spark, loaded)
+    unread = [
+        Unread.of(f, columns, f"The DataFrame `{name}`", flag="{}=") for name, f in sides.items()
+    ]
+    work, shipped = work_for(spark, held, *(side.count for side in unread)), ship(spark, loaded)
     asked, stored = map(Embedder(work, shipped).side, unread)
-    with loaded.own_scorer() as scorer:
-        size = dimensions(scorer)
-    rows = Matching(work, shipped, asked, stored, top, size).rows()
+    rows = Matching(work, shipped, asked, stored, top, loaded).rows()
     return published(rows.sortWithinPartitions("a", "rank"), top)

@@ -39,13 +39,13 @@ class Shelves:
     vocabulary: Vocabulary
 
     @classmethod
-    def of(cls, work: Work, posts: DataFrame, side: Side, dimensions: int, room: int) -> "Shelves":
+    def of(cls, work: Work, posts: DataFrame, side: Side, blank: Layout, room: int) -> "Shelves":
         """Count the words and, unless a state brings its own, fit the cells."""
         if (layout := side.layout) is None:
             count = posts.count()
             drawn = posts.where(F.col("key").bitwiseAND(SAMPLE_BITS) < Layout.sampled(count))
             sample = collected(drawn.select("key", "vector", "body_vector").dropDuplicates(["key"]))
-            layout = Layout.fitted(sample, count, dimensions, side.bodies)
+            layout = blank.fitted(sample, count)
             index = Index(layout.settings, layout.centroids, layout.bodies)
             with counting(work.spark, count, "questions") as progress:
                 narrow = posts.select("self", *(name for name in COLUMNS if name != "cell"))
@@ -60,7 +60,11 @@ class Shelves:
 
     def scanned(self, queries: DataFrame, top: int) -> DataFrame:
         """Broadcast the queries, and leave the posts where they are."""
-        layout, room, asked = self.layout, self.room, collected(queries.select(*ASKED)).sort_by("scope")
+        layout, room, asked = (
+            self.layout,
+            self.room,
+            collected(queries.select(*ASKED)).sort_by("scope"),
+        )
         parts = (asked[at : at + QUERIES_AT_ONCE] for at in range(0, len(asked), QUERIES_AT_ONCE))
         blocks = [(p["seq"].to_numpy(), Queries.of(p, layout, self.vocabulary)) for p in parts]
         shared = broadcast(self.work.spark, (self.vocabulary, blocks))
@@ -75,13 +79,15 @@ class Shelves:
         return self.posts.coalesce(self._tasks).mapInArrow(scan, FOUND)
 
     def joined(self, queries: DataFrame, top: int) -> DataFrame:
-        """Shard the posts by cell, and send each query to the shards that it can have matches in."""
+        """Shard the posts by cell, and send each query to the shards that can hold its matches."""
         work, layout, room = self.work, self.layout, self.room
         shards = _Shards(layout, self._tasks, self._large_scopes())
         vocabulary = broadcast(work.spark, self.vocabulary)
         home = F.pmod(F.xxhash64("scope"), F.lit(shards.count)).cast("int")
         by_cell = (F.col("cell").cast("long") * shards.count / len(layout.centroids)).cast("int")
-        posts = self.posts.withColumn("shard", F.when(F.col("scope").isin(shards.large), by_cell).otherwise(home))
+        posts = self.posts.withColumn(
+            "shard", F.when(F.col("scope").isin(shards.large), by_cell).otherwise(home)
+        )
         queries = queries.select(*ASKED)
         routes = queries.withColumn("home", home).mapInArrow(
             lambda batches: shards.routes(batches, vocabulary()), "seq long, shard int, word long"
@@ -95,11 +101,15 @@ class Shelves:
         rows = work.union(posts.withColumn("asks", F.lit(0)), asking)
 
         def join(batches: Batches) -> Iterator[pa.RecordBatch]:
-            for _, shard in groupby(shard_pieces(batches), key=lambda piece: piece["shard"][0].as_py()):
+            for _, shard in groupby(
+                shard_pieces(batches), key=lambda piece: piece["shard"][0].as_py()
+            ):
                 shelves: list[Shelf] = []
                 for asks, some in groupby(shard, key=lambda piece: piece["asks"][0].as_py()):
                     if not asks:
-                        shelves = [Shelf(held, layout, vocabulary()) for held in chunks(some, 2 * room)]
+                        shelves = [
+                            Shelf(held, layout, vocabulary()) for held in chunks(some, 2 * room)
+                        ]
                         continue
                     for asked in chunks(some, QUERIES_AT_ONCE):
                         block = Queries.of(asked, layout, vocabulary())
@@ -140,7 +150,9 @@ class _Shards:
                 asking, shard = np.nonzero(visits)
                 yield _routes(seqs[rows[asking]], shard, 0)
 
-    def rare_words(self, batches: Batches, vocabulary: Callable[[], Vocabulary]) -> Iterator[pa.RecordBatch]:
+    def rare_words(
+        self, batches: Batches, vocabulary: Callable[[], Vocabulary]
+    ) -> Iterator[pa.RecordBatch]:
         """Yield the shards in which each rare word stands."""
         for table in chunks(batches, QUERIES_AT_ONCE):
             rows, words = Bags.of(table).words.flat()

@@ -5,12 +5,14 @@ All three ways give the same rows, and those that `search` gives.
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import pyarrow as pa
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from wed_spark.corpus.opening import fitted_shelf
+from wed_spark.corpus.posts import Layout
 from wed_spark.corpus.relevance import CONFLICTS
 from wed_spark.corpus.shelf import COLUMNS, Shelf
 from wed_spark.dedup.work import Work, collected
@@ -18,6 +20,7 @@ from wed_spark.match.meeting import ASKED, QUERIES_AT_ONCE, Shelves
 from wed_spark.match.sides import Side
 from wed_spark.match.stages import RANKED, SHORTLISTED, Batches, Ranker, shortlisted
 from wed_spark.model.encoder import STATUSES
+from wed_spark.model.loading import Model
 from wed_spark.runtime.batches import broadcast, chunks
 from wed_spark.runtime.columns import named
 from wed_spark.runtime.progress import counting
@@ -34,14 +37,14 @@ CORPUS_BROADCAST, QUERIES_BROADCAST, BY_CELL = "corpus broadcast", "queries broa
 
 @dataclass(frozen=True)
 class Matching:
-    """Finds the `top` stored questions of each query. The model's vectors have `dimensions`."""
+    """Finds the `top` stored questions of each query."""
 
     work: Work
     shipped: Shipped
     queries: Side
     stored: Side
     top: int
-    dimensions: int
+    model: Model
 
     @property
     def way(self) -> str:
@@ -51,9 +54,15 @@ class Matching:
         small = self.queries.count * self._bytes(self.queries) <= BROADCAST_BYTES
         return QUERIES_BROADCAST if small else BY_CELL
 
+    @cached_property
+    def _blank(self) -> Layout:
+        with self.model.own_scorer() as scorer:
+            return Layout.blank(scorer, self.stored.bodies)
+
     def _bytes(self, side: Side) -> int:
         """About what a post takes in a worker's memory."""
-        return 3 * self.dimensions + 2_000 if side.bodies else self.dimensions + 250
+        size = (self.stored.layout or self._blank).settings.dimensions
+        return 3 * size + 2_000 if side.bodies else size + 250
 
     def rows(self) -> DataFrame:
         """Return a row for each match, or for a query without any. `published` tidies them."""
@@ -62,18 +71,28 @@ class Matching:
             F.col("seq").alias("a"), "id", "text", "status", *_carried(self.queries.rows, "own")
         )
         stored = self.stored.rows.select(
-            F.col("seq").alias("b"), F.col("id").alias("match_id"), F.col("text").alias("match_text"),
-            "cluster", "cluster_id", *_carried(self.stored.rows, "theirs"),
-        )  # fmt: skip
+            F.col("seq").alias("b"),
+            F.col("id").alias("match_id"),
+            F.col("text").alias("match_text"),
+            "cluster",
+            "cluster_id",
+            *_carried(self.stored.rows, "theirs"),
+        )
         with counting(work.spark, count, "queries") as progress:
             ranker = Ranker(self.shipped, self.top, progress)
             if self.way == CORPUS_BROADCAST:
                 # Carried values may be long, so far fewer of these rows fit a broadcast.
-                lookup = work.lookup(stored, self.stored.count * (100 if "theirs" in stored.columns else 1))
+                lookup = work.lookup(
+                    stored, self.stored.count * (100 if "theirs" in stored.columns else 1)
+                )
                 found = work.fitted(self._beside_the_corpus(ranker)).join(lookup, "b")
             else:
-                found = stored.join(work.lookup(work.keep(self._apart(ranker)), count * self.top), "b")
-            both = work.spread(asked, count, "a").join(work.spread(found, count, "a").hint("merge"), "a", "left")
+                found = stored.join(
+                    work.lookup(work.keep(self._apart(ranker)), count * self.top), "b"
+                )
+            both = work.spread(asked, count, "a").join(
+                work.spread(found, count, "a").hint("merge"), "a", "left"
+            )
             return work.keep(both.sortWithinPartitions("a", "rank"))
 
     def _posts(self) -> DataFrame:
@@ -84,7 +103,7 @@ class Matching:
         layout, posts = self.stored.layout, self._posts()
         names = [name for name in COLUMNS if layout or name != "cell"]
         table = collected(posts.select(*names, "self", "text", "key"))
-        whole = Shelf(table, layout, None) if layout else fitted_shelf(table, self.dimensions, self.stored.bodies)
+        whole = Shelf(table, layout, None) if layout else fitted_shelf(table, self._blank)
         shelf = broadcast(self.work.spark, whole)
 
         def answer(batches: Batches) -> Iterator[pa.RecordBatch]:
@@ -95,18 +114,22 @@ class Matching:
         return self.work.spread(asked, self.queries.count, "seq").mapInArrow(answer, RANKED)
 
     def _apart(self, ranker: Ranker) -> DataFrame:
-        """Gather each query's candidates from the shelves, and fetch the texts of its shortlist."""
+        """Gather each query's candidates from the shelves, and fetch its shortlist's texts."""
         work, count, top = self.work, self.queries.count, self.top
         room = max(1, SHELF_BYTES // self._bytes(self.stored))
-        shelves = Shelves.of(work, self._posts(), self.stored, self.dimensions, room)
+        shelves = Shelves.of(work, self._posts(), self.stored, self._blank, room)
         meet = shelves.scanned if self.way == QUERIES_BROADCAST else shelves.joined
         found, nearest = meet(self.queries.posts, top), shelves.layout.nearest(top)
         pairs = work.spread(found, count, "a").sortWithinPartitions("a")
-        pairs = work.keep(pairs.mapInArrow(lambda batches: shortlisted(batches, nearest, top), SHORTLISTED))
+        pairs = work.keep(
+            pairs.mapInArrow(lambda batches: shortlisted(batches, nearest, top), SHORTLISTED)
+        )
         rights = self.stored.rows.select(F.col("seq").alias("b"), F.col("text").alias("right"))
         lefts = self.queries.rows.select(F.col("seq").alias("a"), F.col("text").alias("left"))
         pairs = rights.join(work.lookup(pairs, 4 * count * (top + 16)), "b").drop("b")
-        pairs = work.spread(pairs, count, "a").join(work.spread(lefts, count, "a").hint("shuffle_hash"), "a")
+        pairs = work.spread(pairs, count, "a").join(
+            work.spread(lefts, count, "a").hint("shuffle_hash"), "a"
+        )
         return pairs.sortWithinPartitions("a").mapInArrow(ranker.with_texts, RANKED)
 
 

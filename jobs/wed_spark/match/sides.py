@@ -5,11 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from pyspark.sql import DataFrame
+from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
 from wed_spark.corpus.manifest import Columns
-from wed_spark.corpus.opening import stored_layout
 from wed_spark.corpus.posts import Layout
 from wed_spark.dedup.column_types import Types
 from wed_spark.dedup.indexing import described
@@ -21,13 +20,14 @@ from wed_spark.model.spec import ModelSpec
 from wed_spark.runtime.progress import counting
 from wed_spark.runtime.shipping import Shipped
 from wed_spark.tables.markup import LOOKS_LIKE_HTML
+from wed_spark.tables.reading import Keep
 
 log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class Side:
-    """`count` rows. Stored ones have `cluster` and `cluster_id`, and `cell` if there is a layout."""
+    """`count` rows. They have `cluster` and `cluster_id`, and `cell` if there is a layout."""
 
     rows: DataFrame
     count: int
@@ -50,12 +50,18 @@ class Unread:
     columns: Columns
 
     @classmethod
-    def of(cls, frame: DataFrame, columns: Columns, what: str, flag: str = "--{}") -> "Unread":
+    def of(
+        cls, frame: DataFrame, columns: Columns, what: str, tiny: bool = False, flag: str = "--{}"
+    ) -> "Unread":
         """Choose the columns, and warn of what would mislead. No row is left out."""
         rows = select_questions(columns, frame, what, flag).drop("digest")
         parsed = F.col("body" if columns.body else "text")
         markup = F.when(parsed.contains("<") & parsed.rlike(LOOKS_LIKE_HTML), 1)
-        count, ids, marked = rows.agg(F.count("*"), F.count_distinct("id"), F.count(markup)).collect()[0]
+        count, ids, marked = (
+            (rows.coalesce(1) if tiny else rows)
+            .agg(F.count("*"), F.count_distinct("id"), F.count(markup))
+            .collect()[0]
+        )
         if ids < count:
             log.warning(
                 "%s has %s rows but only %s different ids. Each row counts by itself.",
@@ -64,6 +70,11 @@ class Unread:
         if 5 * marked > count and not columns.html and flag.startswith("--"):
             log.warning("%s looks like HTML, and its tags count as words. Pass --html.", what)
         return cls(Types.of(rows.schema).meeting(None).applied(rows), count, columns)
+
+
+def work_for(spark: SparkSession, keep: Keep, queries: int, stored: int) -> Work:
+    """A query costs several times what a stored question does, so fewer make a small run."""
+    return Work(spark, keep, 5 * queries + stored)
 
 
 @dataclass(frozen=True)
@@ -77,7 +88,9 @@ class Embedder:
     def side(self, unread: Unread) -> Side:
         """Number the rows in the order of their ids, and embed them. Each is a group of its own."""
         rows = unread.rows.withColumn("seq", F.lit(None).cast("long"))
-        rows = self._embedded(numbered(self.work, rows, unread.count, 0), unread.count, unread.columns)
+        rows = self._embedded(
+            numbered(self.work, rows, unread.count, 0), unread.count, unread.columns
+        )
         groups = {"cluster": F.col("seq"), "cluster_id": F.col("id")}
         return Side(rows.withColumns(groups), unread.count, unread.columns.body is not None)
 
@@ -86,11 +99,13 @@ class Embedder:
         manifest = stored.state.manifest
         count, bodies = manifest.totals.questions, manifest.columns.body is not None
         if manifest.format > 1 and _embeds(stored.state.model_spec()) == _embeds(self.shipped.spec):
-            return Side(stored.rows, count, bodies, stored_layout(stored.state))
+            return Side(stored.rows, count, bodies, Layout.of(stored.state))
         log.warning("The state has no vectors of this model, so its questions are embedded afresh")
         kept = "seq", "id", "scope", "text", "body", "cluster", "cluster_id", "carried"
         rows = stored.rows.select(*(name for name in kept if name in stored.rows.columns))
-        return Side(self._embedded(self.work.spread(rows, count, "seq"), count, Columns()), count, bodies)
+        return Side(
+            self._embedded(self.work.spread(rows, count, "seq"), count, Columns()), count, bodies
+        )
 
     def _embedded(self, rows: DataFrame, count: int, columns: Columns) -> DataFrame:
         rows = rows.withColumns(undescribed() | {"raw": F.lit(True)})

@@ -17,7 +17,9 @@ from wed_spark.runtime.shipping import Shipped
 Batches = Iterable[pa.RecordBatch]
 FOUND = "a long, pairs binary"
 SHORTLISTED = "a long, b long, pairs binary"
-RANKED = "a long, b long, rank int, relevance double, score double, duplicate boolean, conflict tinyint"
+RANKED = (
+    "a long, b long, rank int, relevance double, score double, duplicate boolean, conflict byte"
+)
 
 
 def found_on(shelf: Shelf, seqs: Ints, queries: Queries, top: int) -> Iterator[pa.RecordBatch]:
@@ -59,8 +61,12 @@ class Ranker:
         for rows in _whole_queries(batches):
             yield self._ranked(*_candidates(rows), as_arrow(rows["left"]), as_arrow(rows["right"]))
 
-    def _ranked(self, seqs: Ints, pairs: Candidates, left: pa.Array, right: pa.Array) -> pa.RecordBatch:
-        best = rank(self.shipped.scorer(), pairs, left, right, self.top, self.shipped.spec.threshold)
+    def _ranked(
+        self, seqs: Ints, pairs: Candidates, left: pa.Array, right: pa.Array
+    ) -> pa.RecordBatch:
+        best = rank(
+            self.shipped.scorer(), pairs, left, right, self.top, self.shipped.spec.threshold
+        )
         self.progress.add(int(np.count_nonzero(best.ranks == 1)))
         columns = (
             seqs[pairs["query"][best.rows]], pairs["seq"][best.rows], best.ranks.astype(np.int32),

@@ -38,7 +38,9 @@ class Tally:
         kind = F.when(status != 0, named(status, STATUSES)).when(F.col("matches") == 0, "unmatched")
         kind = kind.when(F.col("duplicate"), "duplicate").when(F.col("conflict") > 0, "conflict")
         bin = F.least(F.floor(F.coalesce("score", F.lit(0.0)) * BINS), F.lit(BINS - 1))
-        cells = queries.groupBy(kind.otherwise("related").alias("kind"), bin.alias("bin"), "conflict").agg(
+        cells = queries.groupBy(
+            kind.otherwise("related").alias("kind"), bin.alias("bin"), "conflict"
+        ).agg(
             F.count("*").alias("queries"),
             F.sum("matches").alias("matches"),
             F.min_by("a", "ticket").alias("example"),
@@ -74,11 +76,17 @@ class Tally:
         chosen = {kind: self._spread([c for c in self.cells if c.kind == kind]) for kind in KINDS}
         if not (wanted := [seq for seqs in chosen.values() for seq in seqs]):
             return {}
-        texts = (F.substring(name, 1, _CHARACTERS_SHOWN).alias(name) for name in ("text", "match_text"))
+        texts = (
+            F.substring(name, 1, _CHARACTERS_SHOWN).alias(name) for name in ("text", "match_text")
+        )
         ids = (F.col(name).cast("string").alias(name) for name in ("id", "match_id"))
         some = rows.where(F.col("a").isin(wanted) & (F.col("rank") <= _MATCHES_SHOWN))
-        found = some.select("a", "rank", "relevance", "score", "duplicate", "conflict", *ids, *texts)
-        asked = {seq: _asked(list(own)) for seq, own in groupby(sorted(found.collect()), lambda r: r.a)}
+        found = some.select(
+            "a", "rank", "relevance", "score", "duplicate", "conflict", *ids, *texts
+        )
+        asked = {
+            seq: _asked(list(own)) for seq, own in groupby(sorted(found.collect()), lambda r: r.a)
+        }
         return {kind: [asked[seq] for seq in seqs] for kind, seqs in chosen.items() if seqs}
 
     @staticmethod

@@ -13,6 +13,7 @@ import pytest
 from tests.samples import GOLDEN, ROOT, contents, corpus, parquet, rows_of, summary_of
 from wed_spark import WedError, build_corpus, match_questions, open_corpus
 from wed_spark.corpus import posts
+from wed_spark.dedup import work
 from wed_spark.match import job, ranking
 
 FAQ, TICKETS = ROOT / "examples" / "faq.csv", ROOT / "examples" / "tickets.csv"
@@ -38,14 +39,21 @@ def assert_same(rows, matches):
 @pytest.mark.oldest
 def test_tickets_against_an_faq_give_what_search_gives_and_no_row_vanishes(wed, tmp_path):
     tickets, out = tmp_path / "tickets.csv", tmp_path / "out"
-    more = f'107,\n108,{"word " * 1_100}\n109,a,b,c\n1,How do I reset my password?\n'
+    more = f"107,\n108,{'word ' * 1_100}\n109,a,b,c\n1,How do I reset my password?\n"
     tickets.write_text(TICKETS.read_text() + more)
     # The last is turned round; the two before it are no duplicate, and not in the FAQ.
     pairs = "qid1,qid2,is_duplicate\n101,1,1\n104,12,1\n107,2,1\n102,6,0\n102,99,1\n7,105,1\n"
     (tmp_path / "pairs.csv").write_text(pairs)
     command = "match", "--input", tickets, "--against", FAQ, "--output", out, "--max-rejected", 0.1
     printed = wed(
-        *command, "--top", 1, "--carry", "answer", "question", "--eval-pairs", tmp_path / "pairs.csv"
+        *command,
+        "--top",
+        1,
+        "--carry",
+        "answer",
+        "question",
+        "--eval-pairs",
+        tmp_path / "pairs.csv",
     ).done()
     rows, summary, faq = rows_of(out / "matches"), summary_of(out), pd.read_csv(FAQ, dtype=str)
     assert list(rows[0]) == [*ranking.OUTPUT, "question", "answer"]
@@ -68,7 +76,9 @@ def test_tickets_against_an_faq_give_what_search_gives_and_no_row_vanishes(wed, 
     assert "top 10" in printed.out and "Checkout shows" in (out / "report.html").read_text()
     before = contents(out)
     wed(*command).refused("already exists", "--overwrite")
-    wed(*command, "--overwrite", "--carry", "nothing").refused('Neither side has a column "nothing"')
+    wed(*command, "--overwrite", "--carry", "nothing").refused(
+        'Neither side has a column "nothing"'
+    )
     wed(*command, "--overwrite", "--against-text", "title").refused("--against-text")
     wed(*command, "--overwrite", "--state", out).refused("either --state DIR or --against")
     wed(*command, "--overwrite", "--top", 0).refused("--top is 0")
@@ -77,7 +87,10 @@ def test_tickets_against_an_faq_give_what_search_gives_and_no_row_vanishes(wed, 
 
 def test_a_state_is_searched_by_tenant_and_group_and_left_as_it_was(wed, tmp_path):
     state, out = tmp_path / "state", tmp_path / "out"
-    router, bread = "<p>My <b>router</b> forgot its admin password.</p>", "<p>Sourdough never rises</p>"
+    router, bread = (
+        "<p>My <b>router</b> forgot its admin password.</p>",
+        "<p>Sourdough never rises</p>",
+    )
     stored = [
         (1, "How do I reset my password?", router, 7, "a"),
         (2, "How can I reset my password?", router, 7, "b"),
@@ -97,7 +110,10 @@ def test_a_state_is_searched_by_tenant_and_group_and_left_as_it_was(wed, tmp_pat
         (14, "How do I reset my password?", None, None),
     ]
     pd.DataFrame(asked, columns=[*names[:3], "shop"]).to_parquet(tmp_path / "new.parquet")
-    before, command = contents(state), ("match", "--input", tmp_path / "new.parquet", "--state", state)
+    before, command = (
+        contents(state),
+        ("match", "--input", tmp_path / "new.parquet", "--state", state),
+    )
     wed(*command, "--output", out).refused("divided by site", "--within")
     wed(*command, "--output", state / "out", "--within", "shop").refused("overlaps")
     wed(*command, "--output", out, "--within", "shop", "--top", 10).done()
@@ -137,12 +153,15 @@ def test_a_released_state_that_is_pruned_during_the_run_is_read_again(wed, tmp_p
 
 
 @pytest.mark.oldest
-def test_a_broadcast_of_either_side_and_a_join_by_cell_give_the_same_rows(spark, model, monkeypatch):
+def test_a_broadcast_of_either_side_and_a_join_by_cell_give_the_same_rows(
+    spark, model, monkeypatch
+):
     every = corpus(4_140).assign(site=lambda rows: rows.qid % 10 == 0)
     every["question"] += " x" + (every.qid * 7_919 % 1_501).astype(str)
     every["post"] = every.question[::-1].where(every.qid % 3 > 0, "").to_numpy()
     stored, asked = every[:4_100], every[4_090:]  # ten are on both sides
     monkeypatch.setattr(posts, "COMPARED", 500)  # so the larger site is searched by cell
+    monkeypatch.setattr(work, "ONE_TASK_UNDER", 0)
     monkeypatch.setattr(ranking, "SHELF_BYTES", 3 * 2**20)
     frames, found = [spark.createDataFrame(side) for side in (asked, stored)], []
     for budget in (2**30, 2**20, 0):
@@ -150,7 +169,9 @@ def test_a_broadcast_of_either_side_and_a_join_by_cell_give_the_same_rows(spark,
         rows = match_questions(*frames, model=model, top=5, body="post", within="site").collect()
         found.append(sorted(map(tuple, rows)))
     assert found[0] == found[1] == found[2] and len(found[0]) == 5 * len(asked)
-    assert all(row.match_id != row.id and (row.match_id % 10 == 0) == (row.id % 10 == 0) for row in rows)
+    assert all(
+        row.match_id != row.id and (row.match_id % 10 == 0) == (row.id % 10 == 0) for row in rows
+    )
     rows = match_questions(*frames, model=model, body="post").collect()
     built = build_corpus(stored.question, stored.qid, stored.post, model)
     found = by_query(row.asDict() for row in rows)
@@ -174,6 +195,7 @@ def test_connect_gives_the_same_matches_each_way(spark, model, tmp_path):
 import pandas as pd
 from pyspark.sql import SparkSession
 from wed_spark import match_questions
+from wed_spark.dedup import work
 from wed_spark.match import ranking
 spark = SparkSession.builder.remote("local[2]").config("spark.ui.enabled", False).getOrCreate()
 spark.conf.set("spark.sql.shuffle.partitions", 2)
@@ -183,7 +205,9 @@ for ranking.BROADCAST_BYTES in (2**20, 4_000, 0):
     rows.to_parquet(f"{{ranking.BROADCAST_BYTES}}.parquet")
 spark.stop()
 """
-    run = subprocess.run([sys.executable, "-c", program], cwd=tmp_path, capture_output=True, text=True)
+    run = subprocess.run(
+        [sys.executable, "-c", program], cwd=tmp_path, capture_output=True, text=True
+    )
     assert run.returncode == 0, run.stderr[-3000:]
     faq = pd.read_csv(FAQ)
     built = build_corpus(faq.question, faq.qid, model=model)
@@ -210,7 +234,9 @@ def test_the_web_example_answers_while_a_night_publishes_and_prunes(wed, tmp_pat
                 answers.append(json.load(reply))
         return answers
 
-    night = parquet(tmp_path / "night.parquet", {"qid": [99], "question": ["How do I tune a violin?"]})
+    night = parquet(
+        tmp_path / "night.parquet", {"qid": [99], "question": ["How do I tune a violin?"]}
+    )
     with ThreadPoolExecutor(1) as pool:
         asking = pool.submit(ask_until_the_new_run)
         try:

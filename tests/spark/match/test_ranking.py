@@ -12,10 +12,11 @@ from hypothesis import strategies as st
 from tests.samples import corpus
 from wed_spark.corpus import posts as posts_module
 from wed_spark.corpus.opening import fitted_shelf
+from wed_spark.corpus.posts import Layout
 from wed_spark.corpus.relevance import CANDIDATE, merged, rank, shortlist
 from wed_spark.corpus.shelf import Queries, Shelf
 from wed_spark.index.cells import nearest_cells
-from wed_spark.index.embedding import describe, dimensions
+from wed_spark.index.embedding import describe
 from wed_spark.model.encoder import as_arrow
 
 WORDS = "reset password router sky blue piano bicycle repair".split()
@@ -41,7 +42,9 @@ def table(scorer, texts, groups=None, scopes=None, bodies=None):
 
 
 def shelved(scorer, stored):
-    return fitted_shelf(stored, dimensions(scorer), stored["body_vector"].null_count < len(stored))
+    return fitted_shelf(
+        stored, Layout.blank(scorer, stored["body_vector"].null_count < len(stored))
+    )
 
 
 def candidates(shelf, asked, top):
