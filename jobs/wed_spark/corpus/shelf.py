@@ -13,13 +13,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from wed_core.arrays import Ints
+from wed_core.arrays import Floats, Ints
 from wed_core.texts import Texts
 from wed_spark.corpus.posts import Layout, Posts
 from wed_spark.corpus.relevance import Candidates, assess
 from wed_spark.corpus.vocabulary import Bags, Vocabulary
 from wed_spark.index.cells import nearest_cells
-from wed_spark.index.nearest import Points, Search
+from wed_spark.index.nearest import NO_FLOOR, Neighbours, Points, Search
 
 # What a shelf reads. `group` is a number, and `member` is false for one post of each group.
 COLUMNS = [
@@ -98,7 +98,7 @@ class Shelf:
                     found.append(rows[asking].astype(np.int64) << 33 | near << 1)
         asking, sharing = self._sharing(*queries.rarest)
         same = codes[asking] == self._runs[sharing] >> 33  # hashes of two scopes may collide
-        pairs = np.unique(np.concatenate([*found, asking[same] << 33 | sharing[same] << 1 | 1]))
+        pairs = np.sort(np.concatenate([*found, asking[same] << 33 | sharing[same] << 1 | 1]))
         cuts = np.unique(pairs.searchsorted(pairs[_PAIRS_AT_ONCE::_PAIRS_AT_ONCE] >> 33 << 33))
         for some in filter(len, np.split(pairs, cuts)):
             yield self._assessed(queries.posts, some)
@@ -131,18 +131,27 @@ class Shelf:
             )
             near = [self._best(*asked, count) for asked in zip(vectors, probed, strict=True)]
             return np.repeat(np.arange(len(near)), list(map(len, near))), np.concatenate(near)
-        # Every query comes after every stored post, and no two keys are equal.
-        last, zeros = (
-            np.full(len(vectors), np.iinfo(np.int64).max),
-            np.zeros(len(self._seqs), np.int8),
-        )
-        search = Search(Points(last, 0 * last, last, vectors, cells), count)
-        homes = self._runs[some, None].astype(np.int32)
-        search.offer(
-            Points(self._seqs[some], zeros[some], zeros[some], self._posts.vectors[some], homes)
-        )
-        found = search.found()
+        # A first look in the nearest cells sets a floor, which few of the other products reach.
+        floors = np.full(len(vectors), NO_FLOOR)
+        if cells is not None:
+            first = self._searched(
+                vectors, cells[:, : 1 + cells.shape[1] // 9], some, count, floors
+            )
+            last = np.flatnonzero(first.rows[count - 1 :] == first.rows[: 1 - count]) + count - 1
+            floors[first.rows[last]] = first.cosines[last] - 1e-5
+        found = self._searched(vectors, cells, some, count, floors)
         return found.rows, self.rows_of(found.ranks)
+
+    def _searched(
+        self, vectors: Ints, cells: Ints | None, some: slice, count: int, floors: Floats
+    ) -> Neighbours:
+        """To `Search`, each query is younger than any post, in its scope, and of another key."""
+        youngest = np.full(len(vectors), np.iinfo(np.int64).max)
+        search = Search(Points(youngest, 0 * youngest, youngest, vectors, cells), count, floors)
+        seqs, homes = self._seqs[some], self._runs[some, None].astype(np.int32)
+        zeros = np.zeros(len(seqs), np.int8)
+        search.offer(Points(seqs, zeros, zeros, self._posts.vectors[some], homes))
+        return search.found()
 
     def _in(self, part: int, cells: Ints) -> Ints:
         runs = part << 32 | cells.astype(np.int64)

@@ -50,13 +50,13 @@ class Neighbours:
 class Search:
     """The queries' `count` nearest at a cosine of `floor` or more, among the targets offered."""
 
-    def __init__(self, queries: Points, count: int, floor: float = NO_FLOOR) -> None:
+    def __init__(self, queries: Points, count: int, floor: float | Floats = NO_FLOOR) -> None:
         self._queries, self._count = queries, count
         starts = range(0, len(queries) + 1, _TARGETS_AT_ONCE)
         blocks = (queries.vectors[at : at + _TARGETS_AT_ONCE] for at in starts)
         self._lengths = np.concatenate([lengths(block.astype(np.float32)) for block in blocks])
         # Nearness is a cosine times the query's length, which spares a pass over the products.
-        self._bounds = np.float32(floor) * self._lengths
+        self._bounds = np.asarray(floor, np.float32) * self._lengths
         self._by_rank = np.argsort(queries.ranks, kind="stable")
         if queries.cells is not None:
             probed = queries.cells[self._by_rank].ravel()
