@@ -17,7 +17,7 @@ _MUTUAL = frozenset(
     "date engage friend relate connect link compatible mix combine merge pair sync match parallel "
     "adjacent border resemble versus cousin sibling brother sister neighbor neighbour share "
     "same different difference distance compare similar equal marry meet near next times "
-    "partner interact interchangeable together along bond twin colleague contemporary".split()
+    "close partner interact interchangeable together along bond twin colleague contemporary".split()
 )
 _QUESTIONS = {
     c.WHO: "who", c.WHEN: "when", c.WHERE: "where", c.WHY: "why", c.HOW: "how",
