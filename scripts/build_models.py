@@ -12,7 +12,7 @@ import pandas as pd
 from bench.data import COLUMNS, LANGUAGES, language, quora, quora_half
 from threadpoolctl import threadpool_limits
 from training.boosting import Lessons, fitted
-from training.sources import training_pairs
+from training.sources import MINILM, training_pairs
 
 from wed_core.conflicts.screen import KINDS, PLAIN_KINDS
 from wed_core.measure import Measure
@@ -20,7 +20,6 @@ from wed_core.metrics import roc_auc
 from wed_core.weights import Weights
 from wed_spark.model.encoder import as_arrow
 from wed_spark.model.loading import read_spec, with_vectors
-from wed_spark.model.sentences import Sentences
 from wed_spark.model.spec import ModelSpec
 from wed_spark.tuning.boosting import boost
 from wed_spark.tuning.examples import UNTUNED, Examples
@@ -71,7 +70,7 @@ def en_2(data: Path, start: ModelSpec = EN_2) -> ModelSpec:
 
 def en_deep_1(data: Path) -> ModelSpec:
     """As `en-2`, with MiniLM's cosine as one more feature."""
-    return en_2(data, replace(EN_2, sentences=Sentences("hf:Xenova/all-MiniLM-L6-v2")))
+    return en_2(data, replace(EN_2, sentences=MINILM))
 
 
 def any_1(data: Path) -> ModelSpec:

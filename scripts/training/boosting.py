@@ -23,6 +23,7 @@ from wed_spark.tuning.corrections import common_words, word_counts, word_values
 WEIGHTS = {
     "quora dev": (1, 1), "quora": (1, 1.5), "paws": (1.5, 1.5), "written": (4, 4),
     "fellows": (0.4, 0.4), "banking": (2.5, 0.5), "generated": (0.5, 0.6), "random": (1, 1),
+    "nearby": (0.6, 0.6), "nearby written": (0.3, 0.3),
 }  # fmt: skip
 BALANCED = ("quora dev", "quora", "paws", "written")  # on which the scores are calibrated
 FAR = 0.25  # nineteen in twenty random pairs of questions have a lower WED score

@@ -1,6 +1,7 @@
 """Every pair that `en-2` learns from, with its source and its weight."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -12,11 +13,13 @@ from wed_core.arrays import Floats
 from wed_core.baselines import text_directions
 from wed_core.relations.dictionary import dictionary
 from wed_spark.model.encoder import as_arrow
-from wed_spark.model.loading import Model
+from wed_spark.model.loading import Model, with_vectors
+from wed_spark.model.sentences import Sentences
 from wed_spark.tuning.written import written_pairs
 
+MINILM = Sentences("hf:Xenova/all-MiniLM-L6-v2")
 _GENERATED, _RANDOM = 20_000, 15_000
-_NEAREST, _FARTHER = (0, 1, 2, 5, 40), (4,)
+_NEAREST, _FARTHER, _NEIGHBOURS = (0, 1, 2, 5, 40), (4,), 10
 
 
 def directions(model: Model, texts: pd.Series) -> Floats:
@@ -53,6 +56,25 @@ def _fellows(written: pd.DataFrame, model: Model) -> pd.DataFrame:
     return pd.concat(by_subject)
 
 
+def _strangers_nearby(texts: pd.Series, count: int, model: Model, under: float) -> pd.DataFrame:
+    """Pair texts with near neighbours whose MiniLM cosine is so low that they must differ.
+
+    These are what a corpus mostly offers, and no labelled set has them. Trees that have not met
+    them merge "face your fears" with "reduce face fat".
+    """
+    texts = texts.drop_duplicates().sample(frac=1, random_state=0).to_numpy()
+    vectors = directions(model, texts)
+    nearest = [
+        np.argpartition(some @ -vectors.T, _NEIGHBOURS, axis=1)[:, :_NEIGHBOURS]
+        for some in np.array_split(vectors[:count], count // 500)
+    ]
+    a, b = np.repeat(np.arange(count), _NEIGHBOURS), np.sort(np.concatenate(nearest)).ravel()
+    teacher = with_vectors(replace(model.spec, sentences=MINILM)).scorer().sentences
+    assert teacher is not None
+    pairs = pd.DataFrame({"question1": texts[a], "question2": texts[b], "is_duplicate": 0})
+    return pairs[teacher.cosines(as_arrow(pairs.question1), as_arrow(pairs.question2)) < under]
+
+
 def training_pairs(data: Path, model: Model, seed: int = 0) -> pd.DataFrame:
     """Return question1, question2, is_duplicate and source. `model` finds the near neighbours."""
     questions = pd.concat(
@@ -75,11 +97,14 @@ def training_pairs(data: Path, model: Model, seed: int = 0) -> pd.DataFrame:
         name: questions.question1.sample(_RANDOM, random_state=seed + n).to_numpy()
         for n, name in enumerate(COLUMNS[:2])
     }
+    typed = [pd.concat([p.question1, p.question2]) for p in (quora_half(data, odd=True), written)]
     parts = [
         questions,
         paws.assign(source="paws"),
         written.assign(source="written"),
         _fellows(written, model).assign(source="fellows"),
+        _strangers_nearby(typed[0], 14_000, model, 0.68).assign(source="nearby"),
+        _strangers_nearby(typed[1], 6_000, model, 0.55).assign(source="nearby written"),
         neighbour_pairs(banking(data, "train"), model).assign(source="banking"),
         generated_pairs(bases, dictionary("en-2"), _GENERATED, seed).assign(source="generated"),
         pd.DataFrame(strangers)
