@@ -12,7 +12,7 @@ from bench.data import quora, tuning_and_test
 from paper import neural
 from paper.wordnet import synonym_lists
 from wed_core.metrics import Objective, roc_auc
-from wed_core.tokens import tokenize
+from wed_core.text import ENGLISH_1
 from wed_spark.tuning.examples import Examples
 from wed_spark.tuning.fitting import Recipe, finish
 from wed_spark.tuning.methods import (
@@ -151,7 +151,10 @@ def _examples(experiment: Experiment, dataset: str, part: str, vectors: str) -> 
 @cache
 def _vectors(experiment: Experiment, name: str) -> VectorTable:
     if name in training.METHODS:
-        corpus = [tokenize(question) for question in quora(experiment.data, "questions").question]
+        corpus = [
+            ENGLISH_1.tokenize(question)
+            for question in quora(experiment.data, "questions").question
+        ]
         return training.train(corpus, training.Training(name, seed=SEED))
     files = {
         "spacy": experiment.spacy,

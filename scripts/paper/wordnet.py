@@ -4,7 +4,7 @@ from collections import defaultdict
 from pathlib import Path
 
 from wed_core.conflicts.word_classes import is_thing
-from wed_core.tokens import tokenize
+from wed_core.text import ENGLISH_1
 
 
 def synonym_lists(dictionary: Path) -> tuple[tuple[str, ...], ...]:
@@ -17,7 +17,12 @@ def synonym_lists(dictionary: Path) -> tuple[tuple[str, ...], ...]:
     for part in ("noun", "verb", "adj", "adv"):
         for line in (dictionary / f"index.{part}").read_text(encoding="utf-8").splitlines():
             word, *fields = line.split(" ")
-            if len(word) > 2 and word.isalpha() and is_thing(word) and tokenize(word) == [word]:
+            if (
+                len(word) > 2
+                and word.isalpha()
+                and is_thing(word)
+                and ENGLISH_1.tokenize(word) == [word]
+            ):
                 fields = [field for field in fields if field]
                 seen, sense = fields[-int(fields[1]) - 1 :][:2]
                 if int(seen) > commonest.get(word, (-1, ""))[0]:

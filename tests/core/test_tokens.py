@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from wed_core.tokens import tokenize
+from wed_core.text import ENGLISH_1
 
 
 @pytest.mark.parametrize(
@@ -22,7 +22,7 @@ from wed_core.tokens import tokenize
     ],
 )
 def test_text_gives_these_tokens(text, tokens):
-    assert tokenize(text) == tokens.split()
+    assert ENGLISH_1.tokenize(text) == tokens.split()
 
 
 @pytest.mark.parametrize(
@@ -37,9 +37,9 @@ def test_text_gives_these_tokens(text, tokens):
     ],
 )
 def test_treebank_text_gives_the_tokens_of_the_text_as_typed(typed, treebank):
-    assert tokenize(treebank) == tokenize(typed)
+    assert ENGLISH_1.tokenize(treebank) == ENGLISH_1.tokenize(typed)
 
 
 @given(st.text())
 def test_no_token_is_blank_or_holds_a_space(text):
-    assert all(token.split() == [token] for token in tokenize(text))
+    assert all(token.split() == [token] for token in ENGLISH_1.tokenize(text))

@@ -11,8 +11,7 @@ from hypothesis import strategies as st
 
 from tests.samples import GOLDEN, PAIRS, ROOT, labelled_pairs, model_file
 from wed_core.plain import align
-from wed_core.text import TOKEN_RULES
-from wed_core.tokens import tokenize
+from wed_core.text import ENGLISH_1, TOKEN_RULES
 from wed_spark import WedError, load_model
 from wed_spark.model.encoder import STATUSES, Encoder, as_arrow
 from wed_spark.model.loading import BUILT_IN
@@ -60,7 +59,13 @@ def test_arrow_path_gives_the_tokens_of_the_plain_tokenizer(model, rules, texts)
 def test_a_plain_model_equals_the_plain_version(model):
     pairs = pd.read_csv(PAIRS)
     plain = [
-        align(tokenize(a), tokenize(b), model.table, model.spec.measure, model.spec.weights).score
+        align(
+            ENGLISH_1.tokenize(a),
+            ENGLISH_1.tokenize(b),
+            model.table,
+            model.spec.measure,
+            model.spec.weights,
+        ).score
         for a, b in zip(pairs.question1, pairs.question2, strict=True)
     ]
     assert model.score(pairs.question1, pairs.question2) == pytest.approx(plain, abs=1e-4)
