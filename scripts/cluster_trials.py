@@ -1,4 +1,4 @@
-"""Run score and two nights of dedup on HDFS, S3 and YARN, and compare them with local runs.
+"""Run score, two nights of dedup and match on HDFS, S3 and YARN, beside local runs.
 
 Run it under scripts/hadoop_cluster.py. The YARN trials use the packed archive and the shipped
 conf/cluster.conf, on a node whose own Python lacks the package.
@@ -22,17 +22,21 @@ from cluster.checks import attempt, quietly, require, result, session
 from cluster.parts import SPARK_HOME, hadoop_version, iceberg_jar
 from pyspark.sql import SparkSession
 
+from wed_spark import open_corpus
 from wed_spark.storage import publishing
 from wed_spark.storage.location import Location
 
 ROOT = Path(__file__).resolve().parents[1]
-STEPS = ("score", "night 1", "night 2")
+STEPS = ("score", "night 1", "night 2", "match")
 
 
 def step(name: str, top: str) -> tuple[list[str], str]:
     """Return a step's command and its output. The second night also prunes the first."""
     if name == "score":
         return ["score", "--input", f"{top}/in/pairs.csv", "--overwrite", "--output"], f"{top}/out"
+    if name == "match":
+        queries = ["--input", f"{top}/in/first.parquet", "--state", f"{top}/state"]
+        return ["match", *queries, "--output"], f"{top}/matched"
     source = f"{top}/in/{'first' if name == 'night 1' else 'all'}.parquet"
     return ["dedup", "--input", source, "--keep-runs", "1", "--state"], f"{top}/state"
 
@@ -52,8 +56,11 @@ class Trials:
         self._here("hdfs://")
 
     def s3a(self) -> None:
-        """Run on this machine's cores, with every file in the object store."""
-        self._here("s3a://wed")
+        """Run on this machine's cores, with every file in the object store; then search it."""
+        state = self._here("s3a://wed").removeprefix("s3a://wed/") + "/state"
+        places = os.environ["WED_S3_FOR_ARROW"].replace("PATH", state), self.work / "state"
+        there, here = (open_corpus(place).search("How do I learn Python?") for place in places)
+        require(there and there == here, "open_corpus finds on s3:// what it finds locally")
 
     def yarn_client(self) -> None:
         """Run on YARN, with the driver here."""
@@ -77,10 +84,11 @@ class Trials:
             (Location.of(top) / "in" / file.name).upload(file)
         return top
 
-    def _here(self, file_system: str) -> None:
+    def _here(self, file_system: str) -> str:
         top = self._fresh(file_system)
         for name in ("score", *STEPS):  # the second score replaces the first
             require(quietly(*step(name, top)) == self.expected[name], f"{name} is as it is locally")
+        return top
 
     def _on_yarn(self, mode: str, file_system: str, names: tuple[str, ...]) -> None:
         top = self._fresh(file_system)
@@ -179,7 +187,7 @@ def main(names: list[str], short: bool, archive: Path | None, work: Path) -> Non
     tables = catalogs(work, jar) if {"hive", "iceberg"} & set(names) else {}
     on_yarn = any(name.startswith("yarn") for name in names)
     write_inputs(work / "in")
-    with ThreadPoolExecutor() as background, session("local[2]", tables) as spark:
+    with ThreadPoolExecutor() as background, session("local[2]", tables, small=not tables) as spark:
         packed = background.submit(pack, work, archive) if on_yarn else Future()
         print(f"Spark {spark.version}, Hadoop {hadoop_version()}, Python {sys.version.split()[0]}")
         expected = {name: quietly(*step(name, f"file:{work}")) for name in STEPS}

@@ -144,7 +144,7 @@ def kill_executors(spark: SparkSession, job: str, command: list[str], work: Path
 def main(data: Path, work: Path, store: str, jobs: list[str], victims: list[str]) -> None:
     """Run the trials."""
     commands = commands_for(data, work)
-    with session("local[2]"):
+    with session("local[2]", small="executors" not in victims):
         for job in jobs:
             quietly(commands[job][0], f"file:{work / job}")
             if "drivers" in victims:

@@ -4,6 +4,7 @@ import contextlib
 import io
 import json
 import os
+import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -14,10 +15,11 @@ import pandas as pd
 from pyspark.sql import SparkSession
 
 from wed_spark.cli.app import run
-from wed_spark.cli.session import DEFAULTS
+from wed_spark.cli.launching import launch
+from wed_spark.cli.session import DEFAULTS, local_properties
 from wed_spark.storage.location import Location
 
-_TABLES = {"score": ["scores"], "dedup": ["clusters", "matches", "changes"]}
+_TABLES = {"score": ["scores"], "dedup": ["clusters", "matches", "changes"], "match": ["matches"]}
 
 
 def require(holds: object, promise: str) -> None:
@@ -27,14 +29,19 @@ def require(holds: object, promise: str) -> None:
 
 
 @contextlib.contextmanager
-def session(master: str, properties: dict[str, str] | None = None) -> Iterator[SparkSession]:
-    """Start Spark for the runs in this process."""
+def session(
+    master: str, properties: dict[str, str] | None = None, *, small: bool = False
+) -> Iterator[SparkSession]:
+    """Start Spark for the runs in this process; for `small` ones, as `wed` would."""
     os.environ.update(PYSPARK_PYTHON=sys.executable, SPARK_LOCAL_IP="127.0.0.1")
     own = {
         "spark.sql.shuffle.partitions": "4",
         "spark.ui.enabled": "false",
         "spark.log.level": "OFF",
     }
+    if small:
+        launch(master, small, {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL})
+        own |= local_properties()
     settings: Any = DEFAULTS | own | (properties or {})
     with SparkSession.builder.master(master).config(map=settings).getOrCreate() as spark:
         yield spark
@@ -70,7 +77,7 @@ def result(output: str) -> Any:
         f"the report in {output} is whole, and its summary's",
     )
     tables = [_table(trusted[-1] / name) for name in _TABLES[summary["job"]]]
-    return summary["rows"], summary["duplicates"], tables
+    return summary.get("rows"), summary.get("duplicates"), tables
 
 
 def _table(folder: Location) -> list[str]:

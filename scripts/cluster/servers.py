@@ -67,6 +67,8 @@ def cluster(work: Path, *, hadoop: bool = True) -> Iterator[dict[str, str]]:
             "SPARK_DIST_CLASSPATH": os.pathsep.join(map(str, connector)),
             "SPARK_LOCAL_IP": HOST,
             "AWS_EC2_METADATA_DISABLED": "true",
+            "WED_S3_FOR_ARROW": f"s3://{_KEY}:{_SECRET}@{BUCKET}/PATH?scheme=http&region=us-east-1"
+            f"&endpoint_override={HOST}:{ports['s3']}",
         }
 
 
@@ -133,7 +135,8 @@ def _yarn(work: Path, ports: Ports) -> dict[str, object]:
         "yarn.nodemanager.vmem-check-enabled": "false",
         "yarn.nodemanager.disk-health-checker.max-disk-utilization-per-disk-percentage": 99.9,
         "yarn.nodemanager.log-dirs": work / "containers",
-        "yarn.nodemanager.env-whitelist": "JAVA_HOME,PATH,LANG,SPARK_LOCAL_IP,JDK_JAVA_OPTIONS",
+        "yarn.nodemanager.env-whitelist": "JAVA_HOME,PATH,LANG,SPARK_LOCAL_IP,JDK_JAVA_OPTIONS,"
+        "AWS_EC2_METADATA_DISABLED",
     }
 
 
@@ -182,6 +185,7 @@ def _process(work: Path, name: str, command: Sequence[str]) -> Iterator[None]:
         "LANG": "C.UTF-8",
         "HOME": str(work),
         "SPARK_LOCAL_IP": HOST,
+        "AWS_EC2_METADATA_DISABLED": "true",
         "JDK_JAVA_OPTIONS": os.environ.get("JDK_JAVA_OPTIONS", ""),
     }
     with (work / f"{name}.log").open("w") as log:
