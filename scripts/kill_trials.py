@@ -52,11 +52,13 @@ def has_come(moment: str | float, output: Location) -> bool:
     return False
 
 
-def kill_driver(command: list[str], output: Location, moment: str | float, conf: Path) -> None:
+def kill_driver(command: list[str], output: Location, moment: str | float) -> None:
     """Start a command, and kill it and its JVM at a chosen moment."""
+    # Small files, so that moving them takes long enough to be hit.
+    small_files = "--conf spark.sql.files.maxRecordsPerFile=60 pyspark-shell"
     victim = subprocess.Popen(
         [BIN / "wed", *command, output.uri],
-        env=ENVIRONMENT | {"SPARK_CONF_DIR": str(conf)},
+        env=ENVIRONMENT | {"PYSPARK_SUBMIT_ARGS": small_files},
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
         start_new_session=True,
@@ -108,13 +110,11 @@ def copy_of(folder: Path, store: str) -> Location:
 
 def kill_drivers(job: str, command: list[str], work: Path, store: str) -> None:
     """Kill a job at every moment, and only then rerun them all, since each lease must lapse."""
-    # Small files, so that moving them takes long enough to be hit.
-    (work / "spark-defaults.conf").write_text("spark.sql.files.maxRecordsPerFile 60\n")
     old, new = result(f"file:{work / job}"), quietly(command, copy_of(work / job, store).uri)
     outputs, left, inside = [], Counter[str](), 0
     for moment in MOMENTS:
         outputs.append(output := copy_of(work / job, store))
-        kill_driver(command, output, moment, work)
+        kill_driver(command, output, moment)
         seen = result(output.uri)
         require(seen in (None, old, new), f"no half-published result in {output}")
         left["no result" if seen is None else "the old" if seen == old else "the new"] += 1
