@@ -102,10 +102,13 @@ def test_sigterm_is_one_line_and_spark_defaults_are_obeyed(tmp_path):
     (tmp_path / "spark-defaults.conf").write_text(
         "spark.driver.memory 777m\nspark.sql.shuffle.partitions 3\nspark.eventLog.enabled true\n"
         f"spark.eventLog.dir {events}\nspark.eventLog.compress false\n"
+        f"spark.hadoop.fs.viewfs.mounttable.test.link./data {tmp_path.as_uri()}\n"
     )
+    # A model that only Hadoop can reach has to wait for the session that is still starting.
+    model = f"viewfs://test/data/{model_file(tmp_path).name}"
     labelled_pairs(20_000).to_parquet(tmp_path / "p.parquet")
     run = subprocess.Popen(
-        ["wed", "score", "--input", tmp_path / "p.parquet", "--output", out],
+        ["wed", "score", "--input", tmp_path / "p.parquet", "--output", out, "--model", model],
         env=os.environ | {"SPARK_CONF_DIR": str(tmp_path)},
         stderr=subprocess.PIPE,
         text=True,
@@ -124,3 +127,12 @@ def test_sigterm_is_one_line_and_spark_defaults_are_obeyed(tmp_path):
         if file.suffix != ".crc" and file.is_file()
     )
     assert '"spark.driver.memory":"777m"' in log and '"spark.sql.shuffle.partitions":"3"' in log
+
+
+def test_the_shipped_cluster_properties_leave_the_driver_alone_and_fit_a_stock_container():
+    lines = (ROOT / "conf" / "cluster.conf").read_text().splitlines()
+    properties = dict(line.split() for line in lines if line.startswith("spark."))
+    assert not {"spark.pyspark.python", "spark.pyspark.driver.python"} & set(properties)
+    for role in ("executor", "driver"):
+        sizes = (properties[f"spark.{role}.{kind}"] for kind in ("memory", "memoryOverhead"))
+        assert sum(int(size.removesuffix("g")) for size in sizes) <= 8
