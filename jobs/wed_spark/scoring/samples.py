@@ -11,6 +11,7 @@ from pyspark.sql import functions as F
 from wed_spark.report.examples import Samples
 from wed_spark.runtime.columns import as_text
 from wed_spark.scoring.tally import BINS, Tally, cell
+from wed_spark.tables.columns import column
 
 SHOWN = 8
 FEW_ROWS = 2_000  # so few come to the driver whole, in one job with no shuffle
@@ -49,19 +50,21 @@ def read_back(
         F.substring(as_text(name), 1, _MAX_SHOWN_CHARACTERS + 1).alias(side)
         for name, side in ((left, "left"), (right, "right"))
     )
-    pairs = scores.select(*cells, *texts, "wed_score")
+    shown = [*cells, *texts, F.col("wed_score")]
     if count <= FEW_ROWS:
-        rows = pairs.collect()
+        rows = scores.select(*shown).collect()
         tally = Tally.of_rows([(*row[: len(cells)], 1) for row in rows])
     else:
         tally = Tally.of(scores, label)
-        rows = _candidates(pairs, tally, lists.values())
+        # Not the texts as they are shown: Spark would cut every one of them for the filter.
+        ticket = F.xxhash64(*(column(name).cast("string") for name in (left, right)))
+        rows = _candidates(scores.select(*shown, ticket.alias("ticket")), tally, lists.values())
     return tally, {name: _nearest(rows, wanted) for name, wanted in lists.items()}
 
 
 def _candidates(pairs: DataFrame, tally: Tally, lists: Iterable[_List]) -> list[Any]:
     """Fetch enough for every list in one pass: the tally says which scores they must have."""
-    lottery = F.pmod(F.xxhash64("left", "right"), F.lit(2**31)) / 2**31
+    lottery = F.pmod("ticket", F.lit(2**31)) / 2**31
     drawn = F.lit(False)
     for wanted in lists:
         if len(eligible := tally.cells[wanted.admits(tally.cells)]):
