@@ -1,41 +1,51 @@
-"""Bands of scores on both sides of a threshold, whatever the model's scale."""
+"""Bands of scores on both sides of a threshold, whatever the model's scale.
+
+Bars of one width are counted from the threshold, so that none straddles it: bar 0 starts there,
+and bar -1 ends there. A band is a run of bars.
+"""
 
 import math
 from bisect import bisect_right
 from dataclasses import dataclass
 
-ABOVE, BELOW = 3, 4
-BINS_PER_BAND = 5
+from wed_spark.report.charts import round_step
+
+_BARS_IN_A_STEP = 5
+_STEPS_BELOW = (6, 4, 2, 1)  # every run looks for conflicts this far down
 
 
 @dataclass(frozen=True)
 class Bands:
-    """Band n has the scores from `edges[n]` up to the next edge. The threshold is an edge."""
+    """Band n has the bars from `starts[n]` up to the next band's, and the last up to `stop`."""
 
     threshold: float
-    edges: tuple[float, ...]
+    width: float
+    starts: tuple[int, ...]
+    stop: int
 
     @classmethod
     def around(cls, threshold: float) -> "Bands":
-        """Split the room above the threshold, and go as far below it in steps as wide."""
-        above = (1 - threshold) / ABOVE
-        below = min(max(above, 0.005), threshold / (BELOW + 1))
-        digits = max(2, math.ceil(-math.log10(max(min(above, below), 1e-3) / 2)))
-        steps = [-below * n for n in range(1, BELOW + 1)] + [above * n for n in range(1, ABOVE)]
-        rounded = (round(threshold + step, digits) for step in steps)
-        return cls(threshold, tuple(sorted({threshold, *(e for e in rounded if 0 <= e < 1)})))
+        """Split the room above the threshold into round steps, and go a little further below."""
+        step = round_step(min(max((1 - threshold) / 5, 0.01), 0.1))
+        width = step / _BARS_IN_A_STEP
+        stop = max(math.ceil((1 - threshold) / width - 1e-9), 1)
+        below = [-n * _BARS_IN_A_STEP for n in _STEPS_BELOW if n * step <= threshold / 2]
+        above = range(0, max(stop - 1, 1), _BARS_IN_A_STEP)  # a sliver joins the last band
+        return cls(threshold, width, (*below, *above), stop)
 
     @property
-    def spans(self) -> list[tuple[float, float]]:
-        """Each band's two ends."""
-        return list(zip(self.edges, [*self.edges[1:], 1.0], strict=True))
+    def edges(self) -> list[float]:
+        """The lowest score of each band."""
+        return [self.score_at(bar) for bar in self.starts]
 
-    @property
-    def bins(self) -> list[float]:
-        """Where each bar of a histogram starts. A band is `BINS_PER_BAND` of them."""
-        steps = range(BINS_PER_BAND)
-        return [low + (high - low) * n / BINS_PER_BAND for low, high in self.spans for n in steps]
+    def score_at(self, bar: int) -> float:
+        """Return the score at which a bar starts."""
+        return round(self.threshold + bar * self.width, 9) if bar else self.threshold
 
-    def of(self, score: float) -> int:
-        """Return a score's band; -1 under the lowest."""
-        return bisect_right(self.edges, score) - 1
+    def bar_of(self, score: float) -> int:
+        """Return a score's bar."""
+        return min(math.floor((score - self.threshold) / self.width), self.stop - 1)
+
+    def of(self, bar: int) -> int:
+        """Return a bar's band; -1 under the lowest."""
+        return bisect_right(self.starts, bar) - 1

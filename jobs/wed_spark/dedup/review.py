@@ -1,47 +1,69 @@
-"""review.csv: the closest calls, for someone to label in a spreadsheet."""
+"""Which pairs are worth a moderator's time. No Spark."""
 
-import csv
-import io
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from itertools import chain, zip_longest
+from typing import TypeVar
 
-from pyspark.sql import DataFrame
-from pyspark.sql import functions as F
+from wed_spark.corpus.decisions import Decision
+from wed_spark.dedup.bands import Bands
+from wed_spark.dedup.grouping import Ties
+from wed_spark.dedup.groups import DECISION
+from wed_spark.dedup.survey import Cell
 
 ROWS = 200
-_MAX_CELL = 32_000  # a spreadsheet cuts off a longer one
+STOPPED = -1  # in place of a band's number
+_Item = TypeVar("_Item")
 
 
-def review_csv(judged: DataFrame, questions: DataFrame, threshold: float) -> str:
-    """Return the pairs nearest the threshold on either side, with `is_duplicate` left blank."""
-    gap = F.round(F.abs(F.col("wed_score") - threshold), 5)
-    calls = judged.select(
-        gap.alias("gap"),
-        F.least("a", "b").alias("a"),
-        F.greatest("a", "b").alias("b"),
-        "wed_score",
-        "match",
-    )
-    nearest = calls.orderBy("gap", "a", "b").limit(2 * ROWS).collect()  # each may be there twice
-    pairs = list({(repr(row.a), repr(row.b)): row for row in nearest}.values())[:ROWS]
-    wanted = F.col("id").isin([id for row in pairs for id in (row.a, row.b)])
-    texts = {
-        repr(row.id): row.text for row in questions.where(wanted).select("id", "text").collect()
-    }
-    sheet = io.StringIO()
-    writer = csv.writer(sheet, quoting=csv.QUOTE_ALL)
-    writer.writerow(["qid1", "qid2", "question1", "question2", "score", "matched", "is_duplicate"])
-    for row in pairs:
-        cells = [str(row.a), str(row.b), texts[repr(row.a)], texts[repr(row.b)]]
-        if max(map(len, cells)) <= _MAX_CELL:
-            writer.writerow(
-                [*map(inert, cells), f"{row.wed_score:.4f}", "yes" if row.match else "no", ""]
-            )
-    return "\ufeff" + sheet.getvalue()  # Excel reads UTF-8 only after a byte-order mark
+def band_of(bar: int, stop: str | None, bands: Bands) -> int | None:
+    """Return a pair's band, or `STOPPED`; None if neither the threshold nor a conflict is in doubt."""
+    if stop:
+        return STOPPED if bar >= 0 and stop != DECISION else None
+    return band if (band := bands.of(bar)) >= 0 else None
 
 
-def inert(text: str) -> str:
-    """Keep a spreadsheet from taking text for a formula."""
-    return (
-        "'" + text
-        if text.lstrip().startswith(tuple("=+-@＝＋－＠")) or text.startswith(("\t", "\r"))
-        else text
-    )
+def band_of_cell(cell: Cell, bands: Bands) -> int | None:
+    """An exact copy is in no doubt either."""
+    return None if cell.is_copy else band_of(cell.bar, cell.stop, bands)
+
+
+def in_order_of_review(cells: Iterable[Cell], bands: Bands) -> list[Cell]:
+    """Let the bands take turns, so that whoever stops early still has a fair sample.
+
+    Within a band, tonight's questions take turns with older ones, and each conflict with others.
+    """
+    drawn = sorted((c for c in cells if band_of_cell(c, bands) is not None), key=lambda c: c.ticket)
+    by_band = _piles(drawn, lambda cell: band_of_cell(cell, bands))
+    mixed = [_in_turns(_piles(band, lambda cell: (cell.tonight, cell.stop))) for band in by_band]
+    return _in_turns(mixed)
+
+
+def _piles(items: Iterable[_Item], key: Callable[[_Item], Hashable]) -> list[list[_Item]]:
+    piles = defaultdict(list)
+    for item in items:
+        piles[key(item)].append(item)
+    return list(piles.values())
+
+
+def _in_turns(piles: Iterable[Sequence[_Item]]) -> list[_Item]:
+    return [item for item in chain.from_iterable(zip_longest(*piles)) if item is not None]
+
+
+class Answered:
+    """The pairs of ids that decisions have settled, outright or through a chain of yes."""
+
+    def __init__(self, decisions: Sequence[Decision]) -> None:
+        ids = dict.fromkeys(id for decision in decisions for id in decision[:2])
+        self._number = number = {id: n for n, id in enumerate(ids)}
+        yes, no = (
+            [(number[d.first], number[d.second]) for d in decisions if d.same is same]
+            for same in (True, False)
+        )
+        self._ties = Ties(yes, no, {})
+
+    def __contains__(self, ids: tuple[str, str]) -> bool:
+        a, b = map(self._number.get, ids)
+        if a is None or b is None:
+            return False
+        return self._ties.root(a) == self._ties.root(b) or not self._ties.may_join(a, b)
