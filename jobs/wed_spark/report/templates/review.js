@@ -85,8 +85,8 @@ const actions = {
 };
 for (const [id, action] of Object.entries(actions)) {
   byId(id).addEventListener("click", (event) => {
-    if (event.detail > 1 && (id === "yes" || id === "no")) return; // the next pair is unread
     if (event.detail) byId(id).blur(); // or the space bar, meant to scroll, would answer
+    if (event.detail > 1 && (id === "yes" || id === "no")) return; // the next pair is unread
     action();
   });
 }
