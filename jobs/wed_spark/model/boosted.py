@@ -6,6 +6,7 @@ from typing import Any
 
 from wed_core.trees import MAX_LEAVES, Forest
 from wed_spark.model.fields import fields, number, typed
+from wed_spark.model.topics import Topics
 
 
 @dataclass(frozen=True)
@@ -17,19 +18,21 @@ class Boosted:
     far: float = 0.0
     far_score: float = 0.0
     words: Mapping[str, float] = field(default_factory=dict)  # added for each unexplained stem
+    topics: Topics | None = None
 
     def to_json(self) -> dict[str, Any]:
         """Return the model file's `boosted`."""
         gate = {"far": self.far, "far_score": self.far_score} if self.far else {}
         trees = {"bias": self.forest.bias, "trees": list(self.forest.trees)}
         words = {"words": dict(self.words)} if self.words else {}
-        return gate | {"features": list(self.features)} | trees | words
+        topics = {"topics": self.topics.to_json()} if self.topics else {}
+        return gate | {"features": list(self.features)} | trees | words | topics
 
     @classmethod
     def from_json(cls, value: Any) -> "Boosted":
         """Check and read a model file's `boosted`."""
         given = fields(
-            value, "boosted", ("features", "bias", "trees"), ("far", "far_score", "words")
+            value, "boosted", ("features", "bias", "trees"), ("far", "far_score", "words", "topics")
         )
         names = [
             typed(name, str, "a feature") for name in typed(given["features"], list, "features")
@@ -42,8 +45,9 @@ class Boosted:
         trees = tuple(tree if isinstance(tree, list) else float(tree) for tree in given["trees"])
         listed = typed(given.get("words", {}), dict, "words")
         words = {word: number(value, f'the value of "{word}"') for word, value in listed.items()}
+        topics = Topics.from_json(given["topics"]) if "topics" in given else None
         return cls(
-            tuple(names), Forest(number(given["bias"], "bias"), trees), far, far_score, words
+            tuple(names), Forest(number(given["bias"], "bias"), trees), far, far_score, words, topics
         )
 
 

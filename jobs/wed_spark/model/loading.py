@@ -215,6 +215,8 @@ def with_vectors(spec: ModelSpec) -> Model:
             'those vectors, tune again, or delete the model\'s "vectors_fingerprint" to accept '
             "these."
         )
+    if spec.boosted and spec.boosted.topics:
+        spec.boosted.topics.require(min(spec.dimensions or table.dimensions, table.dimensions))
     if spec.sentences is None:
         return Model(spec, table)
     packed, sentences = with_encoder(table, spec.sentences)

@@ -24,6 +24,7 @@ from wed_core.word_table import WordVectors
 from wed_spark.model.encoder import OK, Encoder
 from wed_spark.model.sentences import SentenceEncoder
 from wed_spark.model.spec import ModelSpec
+from wed_spark.model.topics import directions
 from wed_spark.model.word_lists import synonym_heads
 from wed_spark.vectors.table import VectorTable
 
@@ -233,6 +234,10 @@ class Scorer:
                 verdicts.features[:, rows] = features
             if self.spec.boosted:
                 logits = self.spec.boosted.forest.logits(features[self._read])
+                if topics := self.spec.boosted.topics:
+                    at, lexicon = batch.rows.searchsorted(rows), self.encoder.lexicon
+                    sides = (directions(t.take(at), lexicon) for t in (batch.left, batch.right))
+                    logits = logits + topics.logits(*sides)
                 verdicts.score[rows] = np.where(identical, 1.0, sigmoid(logits + of_words))
 
     def _veto(

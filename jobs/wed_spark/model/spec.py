@@ -69,6 +69,7 @@ class ModelSpec:
         needing = [f'the conflict "{k}"' for k in self.conflicts if k not in PLAIN_KINDS]
         needing += ["opposites"] * bool(self.opposites) + ["far"] * bool(self.far)
         needing += ["words"] * bool(self.boosted and self.boosted.words)
+        needing += ["topics"] * bool(self.boosted and self.boosted.topics)
         if needing and not self.relations:
             raise ValueError(f"{needing[0]} takes a model with relations, such as en-2")
         if self.boosted and (lacking := set(self.boosted.features) - set(self.feature_names)):

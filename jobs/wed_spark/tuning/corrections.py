@@ -45,6 +45,25 @@ def word_values(
     return np.rint(fitted * 64) / 64
 
 
+def few_weights(
+    columns: Floats,
+    logits: Floats,
+    targets: Floats,
+    weights: Floats,
+    expected: Sequence[float],
+    caution: Sequence[float],
+    bounds: Sequence[tuple[float, float]],
+) -> Floats:
+    """Fit what each column adds to the logit, with a pull towards the weights that are expected."""
+
+    def loss(values: Floats) -> tuple[float, Floats]:
+        moved, surprise = logits + columns @ values, values - expected
+        cost = weights @ (np.logaddexp(0, moved) - targets * moved) + np.dot(caution, surprise**2) / 2
+        return cost, columns.T @ (weights * (sigmoid(moved) - targets)) + caution * surprise
+
+    return minimize(loss, expected, jac=True, method="L-BFGS-B", bounds=bounds).x.round(2)
+
+
 def more_trees(
     features: Floats, logits: Floats, targets: Floats, weights: Floats, count: int, seed: int
 ) -> tuple[Tree, ...]:
