@@ -14,7 +14,14 @@ from wed_core.conflicts.screen import KINDS
 from wed_spark.corpus.decisions import Decision, Decisions
 from wed_spark.dedup.bands import Bands
 from wed_spark.dedup.judging import BODY
-from wed_spark.dedup.review import ROWS, STOPPED, Answered, band_of, band_of_cell, in_order_of_review
+from wed_spark.dedup.review import (
+    ROWS,
+    STOPPED,
+    Answered,
+    band_of,
+    band_of_cell,
+    in_order_of_review,
+)
 from wed_spark.dedup.rules import Rule
 from wed_spark.dedup.survey import MEMBERS_SHOWN, Cell, Survey, shown_columns
 from wed_spark.dedup.work import Work
@@ -44,7 +51,13 @@ def write_pages(
 ) -> None:
     """Write the pages of a run. The sample is drawn anew whenever a file of answers is applied."""
     pages = _Pages(rule, index, Bands.around(rule.threshold))
-    survey = Survey.of(questions, work.small, pages.bands, rule.columns, len(decisions.applied))
+    survey = Survey.of(
+        work.fitted(questions),
+        summary["questions"],
+        pages.bands,
+        rule.columns,
+        len(decisions.applied),
+    )
     measured = decisions.standing[-(_MEASURED_SLOWLY if rule.model.spec.sentences else _MEASURED) :]
     drawn = in_order_of_review(survey.cells, pages.bands)[: 2 * ROWS + len(decisions.standing)]
     rows = survey.questions(
@@ -70,7 +83,7 @@ class _Pages:
     def sample(
         self, drawn: Iterable[Cell], rows: Mapping[int, Row], answered: Answered
     ) -> list[tuple[Cell, Call]]:
-        """Return the first of the drawn pairs that are still open, and still as they were judged."""
+        """Return the first drawn pairs that are still open, and still as they were judged."""
         cells = list(islice(_open(drawn, rows, answered), ROWS + ROWS // 5))
         calls = self.judged([(rows[cell.other], rows[cell.seq]) for cell in cells])
         return [
@@ -101,7 +114,9 @@ class _Pages:
         with self.rule.model.own_scorer() as scorer:
             lowest, kinds = self.bands.edges[0], scorer.spec.conflicts
             found = scorer.judge(next(texts), next(texts), lowest, kinds, alike_too=False)
-        bodies = (pa.array([row.body_vector for row in side], pa.binary()) for side in (others, kept))
+        bodies = (
+            pa.array([row.body_vector for row in side], pa.binary()) for side in (others, kept)
+        )
         unrelated = self.index.unrelated(*(to_matrix(b, self.index.dimensions) for b in bodies))
         stops = [(None, *KINDS)[code] for code in found.conflict]
         return [

@@ -92,7 +92,13 @@ class Result:
         """Write the pages and, beside the tables that are in the folder, the manifest."""
         night = self.night
         write_pages(
-            folder, night.work, self.questions, night.start.rule, night.rulings.after, summary
+            folder,
+            night.work,
+            self.questions,
+            night.start.rule,
+            self.settled.index.settings,
+            night.rulings.after,
+            summary,
         )
         parts = [
             File(f"runs/{night.start.number}/clusters/{name}", entry.size)

@@ -17,7 +17,7 @@ _Item = TypeVar("_Item")
 
 
 def band_of(bar: int, stop: str | None, bands: Bands) -> int | None:
-    """Return a pair's band, or `STOPPED`; None if neither the threshold nor a conflict is in doubt."""
+    """Return a pair's band, or `STOPPED`; None if there is nothing to ask about it."""
     if stop:
         return STOPPED if bar >= 0 and stop != DECISION else None
     return band if (band := bands.of(bar)) >= 0 else None

@@ -16,16 +16,18 @@ from pyspark.sql import functions as F
 from wed_spark.corpus.manifest import Columns
 from wed_spark.dedup.bands import Bands
 from wed_spark.dedup.names import id_key
+from wed_spark.report.sheet import MAX_CELL
 from wed_spark.tables.columns import letters
 
 LARGEST, MEMBERS_SHOWN = 10, 5
+FEW_QUESTIONS = 1_500
 _BUCKETS = 64  # the cells, and so the pairs on offer, of one bar
 _TICKETS = 2**53
 _VALUE_SHOWN = 200
 
 
 class Cell(NamedTuple):
-    """Pairs in one bar of scores. `seq` and `other` are those of the pair with the lowest ticket."""
+    """Pairs in one bar of scores. `seq` and `other` are the pair with the lowest ticket."""
 
     bar: int
     stop: str | None
@@ -47,11 +49,11 @@ class Survey:
 
     @classmethod
     def of(
-        cls, questions: DataFrame, small: bool, bands: Bands, columns: Columns, draw: int
+        cls, questions: DataFrame, count: int, bands: Bands, columns: Columns, draw: int
     ) -> "Survey":
         """Count the questions. Each `draw` deals other tickets."""
         rows = questions.select(*_pair(questions, bands, draw), *_post(columns))
-        if not small:
+        if count > FEW_QUESTIONS:
             return cls(_cells(rows), _largest(rows), rows)
         held = rows.collect()
         cells = [
@@ -96,7 +98,8 @@ def _post(columns: Columns) -> list[Column | str]:
         F.substring(F.col("carried")[name].cast("string"), 1, _VALUE_SHOWN)
         for name in shown_columns(columns)
     ]
-    return ["text", "body", "body_vector", F.array(*values).alias("carried")]
+    text = F.substring("text", 1, MAX_CELL + 1).alias("text")
+    return [text, "body", "body_vector", F.array(*values).alias("carried")]
 
 
 def shown_columns(columns: Columns) -> list[str]:

@@ -47,7 +47,12 @@ class Boosted:
         words = {word: number(value, f'the value of "{word}"') for word, value in listed.items()}
         topics = Topics.from_json(given["topics"]) if "topics" in given else None
         return cls(
-            tuple(names), Forest(number(given["bias"], "bias"), trees), far, far_score, words, topics
+            tuple(names),
+            Forest(number(given["bias"], "bias"), trees),
+            far,
+            far_score,
+            words,
+            topics,
         )
 
 

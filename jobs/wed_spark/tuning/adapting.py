@@ -13,7 +13,7 @@ from itertools import compress
 import numpy as np
 
 from wed_core.arrays import Bools, Floats
-from wed_core.trees import Forest, sigmoid
+from wed_core.trees import Forest
 from wed_spark.model.boosted import Boosted
 from wed_spark.model.spec import SENTENCE_COSINE, ModelSpec
 from wed_spark.model.topics import Topics, directions, topic_vectors
@@ -132,7 +132,9 @@ class Adapter:
         moved = replace(lesson, logits=lesson.logits + measures @ [familiar, apart])
         return replace(topics, familiar=familiar, apart=apart), moved
 
-    def _corrections(self, lesson: Lesson, own: Lesson, trees: int) -> tuple[Forest, dict[str, float]]:
+    def _corrections(
+        self, lesson: Lesson, own: Lesson, trees: int
+    ) -> tuple[Forest, dict[str, float]]:
         aims = lesson.targets, lesson.weights
         forest = Forest(0.0, more_trees(lesson.features, lesson.logits, *aims, trees, self.seed))
         logits = lesson.logits + (forest.logits(lesson.features) if trees else 0)
@@ -142,7 +144,7 @@ class Adapter:
         return forest, dict(zip(vocabulary, values.tolist(), strict=True))
 
     def _trust(self, own: Lesson) -> tuple[float, float]:
-        """Correct each half of the labels by the other, and see how much of that is worth having."""
+        """Correct each half of the labels by the other, and see how much of that helps."""
         if len(own.logits) < 2:
             return 0.0, 0.0
         steps, half = np.zeros((len(own.logits), 2)), np.arange(len(own.logits)) % 2 == 0
@@ -152,6 +154,12 @@ class Adapter:
             steps[~seen, 0] = forest.logits(rest.features)
             steps[~seen, 1] = word_counts(rest.open_words, list(values)) @ list(values.values())
         in_trees, in_words = few_weights(
-            steps, own.logits, own.targets, np.ones(len(steps)), (0, 0), (_TRUST_CAUTION,) * 2, ((0, 1),) * 2
+            steps,
+            own.logits,
+            own.targets,
+            np.ones(len(steps)),
+            (0, 0),
+            (_TRUST_CAUTION,) * 2,
+            ((0, 1),) * 2,
         ).tolist()
         return in_trees, in_words

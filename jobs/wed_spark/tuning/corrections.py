@@ -58,7 +58,9 @@ def few_weights(
 
     def loss(values: Floats) -> tuple[float, Floats]:
         moved, surprise = logits + columns @ values, values - expected
-        cost = weights @ (np.logaddexp(0, moved) - targets * moved) + np.dot(caution, surprise**2) / 2
+        cost = (
+            weights @ (np.logaddexp(0, moved) - targets * moved) + np.dot(caution, surprise**2) / 2
+        )
         return cost, columns.T @ (weights * (sigmoid(moved) - targets)) + caution * surprise
 
     return minimize(loss, expected, jac=True, method="L-BFGS-B", bounds=bounds).x.round(2)

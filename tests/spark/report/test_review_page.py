@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.samples import parquet, rows_of, summary_of
+from wed_spark.dedup import survey
 from wed_spark.report.review import review_page
 from wed_spark.report.sheet import Call, Post, inert_id, review_csv
 
@@ -144,7 +145,10 @@ def as_a_spreadsheet_saves_it(text):
     rows, sheet = list(csv.reader(io.StringIO(text[1:], newline=""))), io.StringIO()
     for row in rows:
         numbers = [re.fullmatch(r"-?[\d.]+(E\d+)?", cell) for cell in row]
-        cells = [f"{float(n[0]):.11G}".replace(".", ",") if n else c for n, c in zip(numbers, row, strict=True)]
+        cells = [
+            f"{float(n[0]):.11G}".replace(".", ",") if n else c
+            for n, c in zip(numbers, row, strict=True)
+        ]
         csv.writer(sheet, delimiter=";").writerow(cells)
     return sheet.getvalue()
 
@@ -153,12 +157,20 @@ def as_a_spreadsheet_saves_it(text):
     "ids",
     [
         [n * 9_007_199_254_740_993 if n % 5 == 0 else n for n in range(-60, 60)],
-        [form.format(n) for n in range(20) for form in ("00{}", "{}", "'{}", "={}", "{}E2", 'q,"{}')],
+        [
+            form.format(n)
+            for n in range(20)
+            for form in ("00{}", "{}", "'{}", "={}", "{}E2", 'q,"{}')
+        ],
     ],
     ids=["negative and long ids", "text ids"],
 )
-def test_the_saved_file_is_read_by_decisions_and_by_tune(wed, opened, tmp_path, ids):
-    texts = [f"{HOSTILE[n // 2 % 3]} Why does order {n // 2} {('fail', 'not work')[n % 2]}?" for n in range(120)]
+def test_the_saved_file_is_read_by_decisions_and_by_tune(wed, opened, tmp_path, monkeypatch, ids):
+    monkeypatch.setattr(survey, "FEW_QUESTIONS", 0)  # as a large corpus would be surveyed
+    texts = [
+        f"{HOSTILE[n // 2 % 3]} Why does order {n // 2} {('fail', 'not work')[n % 2]}?"
+        for n in range(120)
+    ]
     source = parquet(tmp_path / "q.parquet", {"qid": ids, "question": texts})
     posts = [Post(str(id), text) for id, text in zip(ids, texts, strict=True)]
     page = opened([Call(*posts[n : n + 2], 0.5, False) for n in range(0, 120, 2)])
@@ -170,6 +182,9 @@ def test_the_saved_file_is_read_by_decisions_and_by_tune(wed, opened, tmp_path, 
     wed("dedup", "--input", source, "--state", state, "--decisions", file).done()
     assert summary_of(state / "runs" / "1")["decisions"]["standing"] == 60
     group = {row["id"]: row["cluster_id"] for row in rows_of(state / "runs" / "1" / "clusters")}
-    assert [group[a] == group[b] for a, b in zip(ids[::2], ids[1::2], strict=True)] == [True, False] * 30
+    assert [group[a] == group[b] for a, b in zip(ids[::2], ids[1::2], strict=True)] == [
+        True,
+        False,
+    ] * 30
     tuned = wed("tune", "--from", "default", "--input", file, "--output", tmp_path / "m.json")
     assert "On 60 held-out pairs" in tuned.done().out

@@ -44,7 +44,8 @@ def test_the_forums_week_runs_as_written(wed, browser, tmp_path):
     decided = pairs_of(out / "decisions-run-1.csv")
     assert decided.keys() == pairs_of(runs / "1" / "review.csv").keys()
     groups = {
-        n: {row["id"]: row["cluster_id"] for row in rows_of(runs / n / "clusters")} for n in "12345"
+        n: {int(row["id"]): row["cluster_id"] for row in rows_of(runs / n / "clusters")}
+        for n in "12345"
     }
     assert any((groups["1"][a] == groups["1"][b]) != same_topic(a, b) for a, b in decided)
     assert {row["reason"] for row in rows_of(runs / "2" / "changes")} == {"decided"}
@@ -60,7 +61,9 @@ def test_the_forums_week_runs_as_written(wed, browser, tmp_path):
     page.goto((runs / "1" / "report.html").as_uri())
     duplicates = summary_of(runs / "1")["duplicates"]
     assert page.locator("#thresholds .chosen td").all_inner_texts()[1] == str(duplicates)
-    assert "are opposites" in page.inner_text("body") or "lowers the score" in page.inner_text("body")
+    assert "are opposites" in page.inner_text("body") or "lowers the score" in page.inner_text(
+        "body"
+    )
     page.goto((runs / "2" / "report.html").as_uri())
     rows = [row.split("\t") for row in page.locator("#bands tr").all_inner_texts()[1:]]
     yes = sum(same_topic(*pair) for pair in decided)
