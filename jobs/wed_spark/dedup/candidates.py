@@ -6,6 +6,7 @@ A question's `rank` says what is earlier: the stored kept questions, then tonigh
 from dataclasses import dataclass
 
 import numpy as np
+import pyarrow.compute as pc
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
@@ -19,7 +20,7 @@ from wed_spark.index.reach import FREE_PRODUCTS, MAX_PROBES, Reach, Trial
 from wed_spark.runtime.progress import counting
 
 FEW_QUESTIONS = 20_000  # so few can afford to score every neighbour, so they get no floor
-_TRIAL_QUESTIONS = 2_500
+_TRIAL_QUESTIONS = 2_000
 _FEWEST_AUDITED, _MOST_AUDITED = 100, 1_000
 _INDEXED, _AUDIT = 0, 1
 
@@ -72,21 +73,27 @@ class Candidates:
             settings.nearest, queries * targets, settings.cells, 2 * settings.probes
         )
 
-    def reach(self) -> Reach:
-        """Decide how far to look. For many questions, brute force on a sample shows how far."""
+    def reach(self) -> tuple[Reach, list[int] | None]:
+        """Decide how far to look. For many questions, brute force on a sample shows how far.
+
+        Those of a second sample that it matched are returned too, to check the index by.
+        """
         index = self.judge.index
         if self.count <= FEW_QUESTIONS:
-            return self.generous(self.count, self.count + self.stored_count)
-        drawn = self.queries.where(lottery(_TRIAL_QUESTIONS, self.count, draw=1))
-        targets = self.targets(self.queries)
-        pairs = self.search(
-            [Queries(drawn, _TRIAL_QUESTIONS, Reach(index.settings.nearest))], targets
-        )
-        vectors = targets.select(F.col("rank").alias("b"), *index.vector_columns)
+            return self.generous(self.count, self.count + self.stored_count), None
+        size, targets = _TRIAL_QUESTIONS + _MOST_AUDITED, self.targets(self.queries)
+        drawn = self.queries.where(lottery(size, self.count, draw=1))
+        audited = lottery(_MOST_AUDITED, self.count, draw=1).alias("audited")
+        asked = collected(drawn.select("rank", audited, *index.vector_columns)).sort_by("rank")
+        pairs = self.search([Queries(drawn, size, Reach(index.settings.nearest))], targets)
         pairs = pairs.select("a", "b", "score", self.judge.match.alias("match"), "cosine", "place")
+        vectors = targets.select(F.col("rank").alias("b"), *index.vector_columns)
         found = collected(vectors.join(self.work.lookup(pairs, 0), "b"))
-        found = found.sort_by([("a", "ascending"), ("place", "ascending")])
-        asked = collected(drawn.select("rank", *index.vector_columns)).sort_by("rank")
+        checking = pc.is_in(found["a"], asked["rank"].filter(asked["audited"]).combine_chunks())
+        matched = found["a"].filter(pc.and_(checking, found["match"])).unique().to_pylist()
+        found = found.filter(pc.invert(checking)).sort_by(
+            [("a", "ascending"), ("place", "ascending")]
+        )
         a, score, match, cosine, place = (
             found[name].to_numpy() for name in ("a", "score", "match", "cosine", "place")
         )
@@ -94,41 +101,48 @@ class Candidates:
         homes = nearest_cells(index.vectors(found), index.centroids, 1)
         meets = probed[asked["rank"].to_numpy().searchsorted(a)] == homes
         probes = np.where(meets.any(axis=1), meets.argmax(axis=1) + 1, MAX_PROBES)
-        return Trial(a, score, match, cosine, place, probes).reach(index.settings.nearest)
+        return Trial(a, score, match, cosine, place, probes).reach(index.settings.nearest), matched
 
     def by_cell(self, reach: Reach, refitting: bool) -> bool:
         """Tell whether the questions are too many to broadcast, and may be shuffled."""
         many = Queries(self.pending, self.count, reach).broadcasts(self.judge.index) > 1
         return many and reach.probes is not None and (refitting or self.stored is None)
 
-    def first_search(self, reach: Reach, by_cell: bool) -> tuple[DataFrame, Audit | None]:
+    def first_search(
+        self, reach: Reach, by_cell: bool, matched: list[int] | None
+    ) -> tuple[DataFrame, Audit | None]:
         """Return the judged pairs and, unless the search was brute force, what it missed."""
-        searches, targets = [Queries(self.queries, self.count, reach)], self.targets(self.queries)
-        if reach.probes is None:
-            return self.search(searches, targets), None
-        size = FREE_PRODUCTS // (self.count + self.stored_count)
-        size = _MOST_AUDITED if self.count > FEW_QUESTIONS else size
-        size = min(max(size, _FEWEST_AUDITED), _MOST_AUDITED, self.count)
-        drawn = self.queries.where(lottery(size, self.count, draw=2))
-        searches.append(Queries(drawn, size, Reach(self.judge.index.settings.nearest)))
-        pairs = self.search(searches, targets, by_cell)
-        indexed = pairs.where(F.col("search") == _INDEXED)
-        matched = pairs.where((F.col("search") == _AUDIT) & self.judge.match).select("a").distinct()
-        audited = pairs.where(self.judge.match).join(self.work.lookup(matched, size), "a")
-        counts = dict(map(tuple, audited.groupBy("search").agg(F.count_distinct("a")).collect()))
-        return indexed, Audit(size, counts.get(_AUDIT, 0), counts.get(_INDEXED, 0))
+        searches, size = [Queries(self.queries, self.count, reach)], _MOST_AUDITED
+        if reach.probes and matched is None:  # the sample shares the one pass over the corpus
+            free = FREE_PRODUCTS // (self.count + self.stored_count)
+            size = min(max(free, _FEWEST_AUDITED), size, self.count)
+            drawn = self.queries.where(lottery(size, self.count, draw=1))
+            searches.append(Queries(drawn, size, Reach(self.judge.index.settings.nearest)))
+        pairs = self.search(searches, self.targets(self.queries), by_cell)
+        if not reach.probes:
+            return pairs, None
+        matches = pairs.where(self.judge.match)
+        if matched is None:
+            rows = matches.select("search", "a").collect()
+            found, wanted = ({row.a for row in rows if row.search == n} for n in (_INDEXED, _AUDIT))
+        else:
+            listed = self.work.listed([(rank,) for rank in matched], "a long")
+            found, wanted = (
+                {row.a for row in matches.join(listed, "a").select("a").collect()},
+                set(matched),
+            )
+        return pairs.where(F.col("search") == _INDEXED), Audit(
+            size, len(wanted), len(found & wanted)
+        )
 
     def search(
         self, searches: list[Queries], targets: DataFrame, by_cell: bool = False
     ) -> DataFrame:
         """Return the judged pairs that are near misses or better, or part of a full list."""
-        work, index, (first, *others) = self.work, self.judge.index, searches
+        work, index, first = self.work, self.judge.index, searches[0]
         total = self.count + self.stored_count
         if by_cell:
-            audit = scanned(work, index, others, targets, total).withColumn(
-                "search", F.lit(_AUDIT).cast("tinyint")
-            )
-            pairs = work.union(joined(work, index, first, targets, total), audit)
+            pairs = joined(work, index, first, targets, total)
         else:
             pairs = scanned(work, index, searches, targets, total)
         counts = [queries.reach.count for queries in searches]

@@ -12,7 +12,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
-from wed_core.arrays import Ints
+from wed_core.arrays import Bools, Ints
 
 STORED = -(2**62)  # added to a stored question's seq, it gives a rank before all of tonight's
 Pair = tuple[int, int]
@@ -79,6 +79,24 @@ class Grouping:
             members.append(a)
             rows.append(row)
         return np.array(rows, np.int64)
+
+    def best(self, asking: Ints, targets: Ints, match: Bools, close: Bools) -> tuple[Ints, Bools]:
+        """Return the rows of each question's best pair with a kept one, and which of them join.
+
+        A member's is the match that it joins by, and a kept question's is its nearest miss.
+        """
+        matches = np.flatnonzero(match)
+        joining = matches[self.chosen(asking[matches], targets[matches])]
+        near = np.flatnonzero(close & ~self.are_members(asking) & ~self.are_members(targets))
+        rows = np.r_[joining, near[np.unique(asking[near], return_index=True)[1]]]
+        return rows, np.arange(len(rows)) < len(joining)
+
+    def are_members(self, ranks: Ints) -> Bools:
+        """Tell which of these questions have joined another."""
+        if not self._members:
+            return np.zeros(len(ranks), bool)
+        members = np.frombuffer(self._members, np.int64)
+        return members[np.minimum(members.searchsorted(ranks), len(members) - 1)] == ranks
 
 
 def must_leave(yes: Sequence[Pair], no: Sequence[Pair], anchors: Mapping[int, int]) -> list[int]:

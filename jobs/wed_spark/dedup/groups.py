@@ -2,81 +2,131 @@
 
 from collections.abc import Callable, Iterable, Iterator
 
+import numpy as np
 import pyarrow as pa
-from pyspark.sql import DataFrame, Window
+from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
+from pyspark.sql.types import BooleanType, StructField, StructType
 
+from wed_core.arrays import Ints
 from wed_spark.dedup.candidates import Candidates
 from wed_spark.dedup.grouping import STORED, Grouping, Ties, no_ties
+from wed_spark.dedup.judging import Judge
 from wed_spark.dedup.neighbours import Queries
 from wed_spark.dedup.sweeping import swept
 from wed_spark.index.reach import Reach
 from wed_spark.runtime.progress import counting
 
 DECISION = "decision"  # the `stop` of a match that a moderator's no forbade
-_MATCH = ["a", "b", "b_id", "score"]
-_CROWDED_CELL = 0.8  # the share of members from which a cell's neighbours may hold the kept one
+_PAIR = ["a", "b", "b_id", "score", "stop"]
+_POPULAR = 12  # a kept question with so many matches may be one of several that head a crowd
+_WORTH_A_SWEEP = 0.2  # the share of the unsure that prove wrongly kept
 
 
 def best_pairs(
     found: Candidates, pairs: DataFrame, reach: Reach, ties: Callable[[], Ties]
 ) -> DataFrame:
-    """Group the judged pairs, and return each question's best with a kept one, as `swept` does."""
+    """Group the judged pairs, and return each question's best with a kept one, as `swept` does.
+
+    A kept question whose search members had crowded is searched for again, among the kept alone.
+    """
     work, judge = found.work, found.judge
-    judged, matches = [pairs], [pairs.where(judge.match).select(*_MATCH)]
+    known, turn = [pairs.select(*_PAIR, "full", F.lit(0).alias("turn"))], 0
     while True:
-        members = work.keep(_members(work.union(*matches), ties))
-        if not (again := _searched_again(found, pairs, reach, members)):
+        grouped = work.keep(_grouped(judge, work.union(*known), reach, ties))
+        unsure = grouped.where(F.col("joins").isNull()).select("a")
+        members = grouped.where("joins").select("a", "b")
+        if not (count := unsure.count()):
             break
-        judged.append(again)
-        known = work.union(*matches).select("a", "b")
-        news = work.keep(
-            again.where(judge.match).select(*_MATCH).join(known, ["a", "b"], "left_anti")
-        )
-        if news.isEmpty():
+        again = _searched_again(found, reach, unsure, count, members)
+        news = again.where(judge.match)
+        if not (wrong := news.coalesce(1).select("a").distinct().count()):
             break
-        with counting(work.spark, found.count, "questions") as progress:
-            crowd = swept(judge, _crowd(found, members, news).repartition(1), no_ties, progress)
-            matches += [news, work.keep(crowd.where("joins").select(*_MATCH))]
-    return _best(found, work.union(*judged), members)
+        turn += 1
+        searched = unsure.select("a", F.col("a").alias("b"), F.lit(-1.0).alias("score"))
+        known += [
+            rows.withColumn("turn", F.lit(turn))
+            for rows in (again.select(*_PAIR, "full"), searched)
+        ]
+        if wrong > _WORTH_A_SWEEP * count + reach.count:
+            with counting(work.spark, found.count, "questions") as progress:
+                crowd = swept(judge, _crowd(found, members, news).repartition(1), no_ties, progress)
+                known.append(work.keep(crowd.where("joins").select(*_PAIR)))
+    return grouped.where(F.col("joins").isNotNull())
 
 
-def _members(matches: DataFrame, ties: Callable[[], Ties]) -> DataFrame:
-    """One task streams the matches. It does little with each, and leaves nothing undecided."""
+def _grouped(judge: Judge, pairs: DataFrame, reach: Reach, ties: Callable[[], Ties]) -> DataFrame:
+    """One task streams the pairs, and does little with each. The unsure have a null `joins`."""
+    lowest = judge.lowest
 
     def group(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        grouping = Grouping(ties())
-        for batch in batches:
-            yield batch.take(grouping.chosen(batch["a"].to_numpy(), batch["b"].to_numpy()))
+        grouping, unsure, matched, searched = Grouping(ties()), [], [], []
+        for batch in _whole_lists(batches):
+            a, b, score, match, full, turn = (
+                batch[name].to_numpy(zero_copy_only=False)
+                for name in ("a", "b", "score", "match", "full", "turn")
+            )
+            rows, joins = grouping.best(a, b, match, score >= lowest)
+            schema = (
+                best := batch.select(_PAIR).take(rows).append_column("joins", pa.array(joins))
+            ).schema
+            yield best
+            asking, starts, lengths = np.unique(a, return_index=True, return_counts=True)
+            latest = np.maximum.reduceat(turn, starts)
+            hiding = full & (turn == np.repeat(latest, lengths)) & grouping.are_members(b)
+            unsure.append(asking[np.add.reduceat(hiding.astype(int), starts) >= reach.count // 2])
+            searched.append(asking[latest > 0])
+            matched.append(b[match & (b >= 0)])
+        if unsure:
+            unsure += [np.setdiff1d(_popular(matched), np.concatenate(searched))] * bool(
+                reach.probes
+            )
+            ranks = np.unique(np.concatenate(unsure))
+            ranks = ranks[~grouping.are_members(ranks)]
+            blanks = [pa.nulls(len(ranks), kind) for kind in schema.types[1:]]
+            yield pa.RecordBatch.from_arrays([pa.array(ranks), *blanks], schema.names)
 
+    flags = {
+        "match": judge.match,
+        "full": F.coalesce("full", F.lit(False)),
+        "turn": F.coalesce("turn", F.lit(0)),
+    }
     # Rounded, so that the last bits of a score do not choose between two kept questions.
-    ordered = matches.coalesce(1).sortWithinPartitions("a", -F.round("score", 5), "b")
-    return ordered.mapInArrow(group, matches.schema)
+    ordered = (
+        pairs.withColumns(flags).coalesce(1).sortWithinPartitions("a", -F.round("score", 5), "b")
+    )
+    kinds = [(name, pairs.schema[name].dataType) for name in _PAIR] + [("joins", BooleanType())]
+    return ordered.mapInArrow(group, StructType([StructField(*kind) for kind in kinds]))
+
+
+def _whole_lists(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    """Cut the batches anew, so that each question's pairs are in one."""
+    rest: list[pa.RecordBatch] = []
+    for batch in filter(len, batches):
+        [batch] = pa.Table.from_batches([*rest, batch]).combine_chunks().to_batches()
+        a = batch["a"].to_numpy()
+        if last := int(a.searchsorted(a[-1])):
+            yield batch[:last]
+        rest = [batch[last:]]
+    yield from rest
+
+
+def _popular(matched: list[Ints]) -> Ints:
+    """A crowd can fill many cells, whose first questions find nothing in the few they probe."""
+    ranks, counts = np.unique(np.concatenate(matched), return_counts=True)
+    return ranks[counts >= _POPULAR]
 
 
 def _searched_again(
-    found: Candidates, pairs: DataFrame, reach: Reach, members: DataFrame
-) -> DataFrame | None:
-    """Search among the kept alone, for the kept questions whose search members had crowded."""
-    work = found.work
-    if found.count <= reach.count // 2 or (count := members.count()) < reach.count // 2:
-        return None
-    ranks = work.lookup(members.select(F.col("a").alias("rank"), F.lit(1).alias("member")), count)
-    listed = pairs.where("full").select("a", F.col("b").alias("rank")).join(ranks, "rank")
-    crowded = listed.groupBy("a").count().where(F.col("count") >= reach.count // 2)
-    crowded = crowded.select(F.col("a").alias("rank"))
-    marked = found.queries.join(ranks, "rank", "left")
-    if reach.probes:
-        share = F.avg(F.coalesce("member", F.lit(0))).over(Window.partitionBy("cell"))
-        dense = marked.select("rank", (share >= _CROWDED_CELL).alias("dense")).where("dense")
-        crowded = crowded.union(dense.select("rank"))
-    kept = marked.where(F.col("member").isNull())
-    crowded = work.keep(crowded.join(ranks, "rank", "left_anti").distinct())
-    if not (unsure := crowded.count()):
-        return None
-    wider = found.generous(unsure, found.count - count + found.stored_count)
-    queries = found.queries.join(work.lookup(crowded, unsure), "rank", "left_semi")
-    return found.search([Queries(queries, unsure, wider)], found.targets(kept))
+    found: Candidates, reach: Reach, unsure: DataFrame, count: int, members: DataFrame
+) -> DataFrame:
+    work, wider = found.work, found.generous(count, found.count + found.stored_count)
+    asking = found.queries.join(work.lookup(unsure.toDF("rank"), count), "rank", "left_semi")
+    gone = work.lookup(members.select(F.col("a").alias("rank")), found.count)
+    kept = found.targets(found.queries.join(gone, "rank", "left_anti"))
+    return found.search(
+        [Queries(asking, count, Reach(wider.count, wider.probes, reach.floor))], kept
+    )
 
 
 def _crowd(found: Candidates, members: DataFrame, news: DataFrame) -> DataFrame:
@@ -89,19 +139,6 @@ def _crowd(found: Candidates, members: DataFrame, news: DataFrame) -> DataFrame:
     )
     ranks = ranks.groupBy("rank").agg(F.min("settled").alias("settled"))
     return found.targets(found.queries).join(work.lookup(ranks, found.count), "rank")
-
-
-def _best(found: Candidates, judged: DataFrame, members: DataFrame) -> DataFrame:
-    """Return a member's match, and the kept one that a kept question came closest to joining."""
-    work, ranks = found.work, members.select(F.col("a").alias("b"))
-    near = judged.where(F.col("score") >= found.judge.lowest)
-    near = near.join(work.lookup(ranks, found.count), "b", "left_anti")
-    options = work.union(
-        members.select("a", F.lit(True).alias("joins"), "score", "b", "b_id"),
-        near.select("a", F.lit(False).alias("joins"), "score", "b", "stop"),
-    )
-    order = Window.partitionBy("a").orderBy(F.desc("joins"), -F.round("score", 5), "b")
-    return options.withColumn("n", F.row_number().over(order)).where("n = 1").drop("n")
 
 
 def with_places(found: Candidates, best: DataFrame) -> DataFrame:

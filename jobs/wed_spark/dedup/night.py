@@ -108,9 +108,9 @@ def read_night(start: Start, given: Given, keep: Keep) -> Night:
     remove = given.ids_to_remove(columns.id)
     read = found.read(keep) if found else None
     with java_errors(f"Cannot read {found.name if found else start.root}"):
-        count = read.frame.count() if read else 0
+        count = (sum(read.per_task) or read.frame.count()) if read else 0
     size = count + (base.manifest.totals.questions if base else 0)
-    work = Work(given.spark, keep, size)
+    work = Work.of(given.spark, keep, size)
     stored = Stored(work, start.root, base) if base and not (start.rebuild and found) else None
     incoming, rows = _in_common_types(work, columns, read, found.name if found else "", stored)
     if start.rebuild and base and rows is not None:

@@ -52,14 +52,14 @@ def place(found: Candidates, refitting: bool, ties: Callable[[], Ties]) -> Place
     work, index = found.work, found.judge.index
     if work.small:
         return _in_one_task(found, ties)
-    reach = found.reach()
+    reach, matched = found.reach()
     by_cell = found.by_cell(reach, refitting)
     with counting(work.spark, found.count, "questions") as progress:
         pending = index.located(work, found.pending, reach.probes or 1 if by_cell else 1, progress)
     if found.count > FEW_QUESTIONS and reach.probes:
         index = replace(index, settings=replace(index.settings, probes=reach.probes))
     found = replace(found, pending=pending, judge=replace(found.judge, index=index))
-    pairs, audit = found.first_search(reach, by_cell)
+    pairs, audit = found.first_search(reach, by_cell, matched)
     if audit and audit.matched >= _TELLING_MATCHES and audit.found < _LOW_RECALL * audit.matched:
         log.warning(
             "In a sample, the index found a match for only %d of the %d questions that have one. "

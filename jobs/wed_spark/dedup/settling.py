@@ -86,8 +86,9 @@ def _pending(night: Night, shipped: Shipped, count: int) -> DataFrame:
             described(rows, shipped, rule.columns, progress, seen),
             F.lit(False),
         )
-        if work.small:  # the encoder's tasks must end first, or they would be made one
-            rows = work.keep(rows) if rule.model.spec.sentences else work.fitted(rows)
+        if work.small and rule.model.spec.sentences:  # or the encoder's tasks would be made one
+            rows = work.keep(rows)
+        rows = work.spread(rows, count, "key")
         if decided := night.rulings.decided:
             marks = work.listed([(seq, True) for seq in decided], "seq long, decided boolean")
             rows, apart = rows.join(marks, "seq", "left"), F.col("decided").isNotNull()

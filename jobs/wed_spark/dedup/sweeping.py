@@ -7,6 +7,7 @@ first search leaves in many groups, since a question's nearest there are mostly 
 from collections.abc import Callable, Iterable, Iterator
 from copy import deepcopy
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -14,7 +15,7 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql.types import BooleanType, DoubleType, LongType, StringType, StructType
 
-from wed_core.arrays import Bools, Ints
+from wed_core.arrays import Ints
 from wed_spark.dedup.grouping import Grouping, Ties
 from wed_spark.dedup.judging import Judge
 from wed_spark.dedup.work import ONE_TASK_UNDER
@@ -69,7 +70,7 @@ class _Pairs:
         a, b, score = (both[name].to_numpy() for name in ("a", "b", "score"))
         return _Pairs(both.take(np.lexsort((b, -score.round(5), a))))
 
-    def __getitem__(self, name: str) -> Ints:
+    def __getitem__(self, name: str) -> Any:
         return np.asarray(self.table[name].to_numpy())
 
     def joining(self, ties: Ties) -> Ints:
@@ -106,15 +107,9 @@ def _placed(judge: Judge, kept: pa.Table, block: pa.Table, ties: Ties) -> tuple[
 
 
 def _best(judge: Judge, pairs: _Pairs, ties: Ties) -> pa.Table:
-    """A member's is the match that it joins by, and a kept question's is its nearest miss."""
-    joins: Bools = np.zeros(len(pairs.table), bool)
-    joins[pairs.joining(ties)] = True
-    a, members = pairs["a"], pairs["a"][joins]
-    near = np.flatnonzero(
-        (pairs["score"] >= judge.lowest) & ~np.isin(a, members) & ~np.isin(pairs["b"], members)
-    )
-    rows = np.r_[np.flatnonzero(joins), near[np.unique(a[near], return_index=True)[1]]]
-    return pairs.table.drop_columns("match").append_column("joins", pa.array(joins)).take(rows)
+    close = pairs["score"] >= judge.lowest
+    rows, joins = Grouping(ties).best(pairs["a"], pairs["b"], pairs["match"], close)
+    return pairs.table.drop_columns("match").take(rows).append_column("joins", pa.array(joins))
 
 
 def _points(judge: Judge, rows: pa.Table) -> Points:

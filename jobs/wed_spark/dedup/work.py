@@ -12,11 +12,13 @@ from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import to_arrow_schema
 from pyspark.sql.types import StructType
 
+from wed_spark.runtime.sessions import is_local
 from wed_spark.runtime.tasks import task_count
 from wed_spark.tables.reading import Keep
 
 # Rows in a single partition need no exchange, so each step of a small run is one task.
 ONE_TASK_UNDER = 20_000
+_IN_MEMORY_UNDER = 300_000
 _MAX_BROADCAST_ROWS = 2_000_000
 
 
@@ -27,6 +29,12 @@ class Work:
     spark: SparkSession
     store: Keep
     size: int
+
+    @classmethod
+    def of(cls, spark: SparkSession, store: Keep, size: int) -> "Work":
+        """Keep rows in Spark's own memory where they are few, and no executor can be lost."""
+        nearby = is_local(spark) and size < _IN_MEMORY_UNDER
+        return cls(spark, (lambda frame: frame.localCheckpoint()) if nearby else store, size)
 
     @property
     def small(self) -> bool:

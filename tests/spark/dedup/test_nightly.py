@@ -7,6 +7,7 @@ import subprocess
 import pytest
 
 from tests.samples import GOLDEN, QUESTIONS, ROOT, contents, corpus, parquet, rows_of, summary_of
+from tests.spark.dedup.states import groups, latest
 from wed_spark.tables.columns import PairColumns
 from wed_spark.tables.options import Source
 from wed_spark.tables.pairs import open_pairs
@@ -21,14 +22,6 @@ FIRST = {
     31: "Is the iPhone 7 waterproof?",
 }
 GROUPS = {10: 10, 11: 10, 12: 10, 20: 20, 21: 20, 30: 30, 31: 31}
-
-
-def latest(state):
-    return state / json.loads((state / "latest.json").read_text())["path"]
-
-
-def groups(state):
-    return {row["id"]: row["cluster_id"] for row in rows_of(latest(state) / "clusters")}
 
 
 @pytest.fixture

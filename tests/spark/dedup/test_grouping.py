@@ -1,0 +1,69 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.spark.dedup.twin import Twin
+from wed_spark.corpus.decisions import Decision, reconcile
+from wed_spark.dedup.grouping import STORED, Grouping, Ties, joined_anchors, must_leave
+
+SIZE = 9
+PAIRS = st.permutations(range(SIZE)).map(lambda ids: tuple(ids[:2]))
+SCORES = st.dictionaries(PAIRS.map(frozenset), st.sampled_from([0.8, 0.9]), max_size=20)
+DECISIONS = st.lists(st.tuples(PAIRS, st.booleans()).map(lambda d: (*d[0], d[1])), max_size=8)
+
+
+def night(anchors, size, scores, decisions, batch=3):
+    """Place questions up to `size`, and those that decisions unsettle, as the job does."""
+    standing = reconcile(Decision(*d) for d in decisions if max(d[:2]) < size)[0]
+    yes, no = ([d[:2] for d in standing if d.same is same] for same in (True, False))
+    decided = {id for decision in standing for id in decision[:2]}
+    leaving = set(must_leave(yes, no, {id: to for id, to in anchors.items() if id in decided}))
+    anchors = {id: to for id, to in anchors.items() if not {id, to} & leaving}
+    pending = [id for id in range(size) if id not in anchors]
+    ranks = {id: id + STORED for id, to in anchors.items() if id == to} | {id: id for id in pending}
+    matches = sorted(
+        (a, -scores[pair], rank)
+        for a in pending
+        for b, rank in ranks.items()
+        if rank < a and (pair := frozenset((a, b))) in scores
+    )
+    grouping = Grouping(Ties(yes, no, {id: to for id, to in anchors.items() if id in decided}))
+    anchors |= {id: id for id in pending}
+    for start in range(0, len(matches), batch):
+        a, _, b = map(np.array, zip(*matches[start : start + batch], strict=True))
+        anchors |= {int(a[row]): int(b[row]) % -STORED for row in grouping.chosen(a, b)}
+    joined = joined_anchors(yes, {id: anchors[id] for pair in yes for id in pair})
+    return anchors, {id: joined.get(to, to) for id, to in anchors.items()}, standing
+
+
+@given(SCORES, st.lists(st.tuples(st.integers(0, 4), DECISIONS), min_size=1, max_size=4))
+def test_grouping_agrees_with_a_loop_over_the_questions_and_breaks_no_decision(scores, nights):
+    twin, anchors, standing, size = Twin(lambda a, b: scores.get(frozenset((a, b)))), {}, [], 3
+    for more, decisions in nights:
+        size = min(size + more, SIZE)
+        twin.night([(id, id, "", 0) for id in range(size)], decisions=decisions)
+        anchors, groups, standing = night(anchors, size, scores, [*standing, *decisions])
+        assert groups == twin.groups()
+        assert all((groups[a] == groups[b]) == same for a, b, same in standing)
+
+
+@pytest.mark.parametrize(
+    ("decisions", "groups"),
+    [
+        ([(1, 2, False)], [1, 2, 1, 4, 1]),
+        ([(2, 3, False), (3, 4, True)], [1, 1, 3, 3, 1]),
+        ([(1, 4, True), (2, 4, True), (1, 2, False)], [1, 2, 1, 2, 1]),
+    ],
+)
+def test_the_manuals_examples_hold_in_one_night_or_over_several(decisions, groups):
+    copies = {frozenset((a, b)): 1.0 for a in (1, 2, 3, 5) for b in (1, 2, 3, 5)}
+    for first in range(len(decisions) + 1):
+        anchors = night({}, 5, copies, decisions[:first])[0]
+        found = night(night(anchors, 5, copies, decisions)[0], 6, copies, decisions)[1]
+        assert [found[id] for id in range(1, 6)] == groups
+
+
+def test_a_chain_does_not_join_its_ends():
+    chain = {frozenset((n, n + 1)): 0.9 for n in range(5)}
+    assert night({}, 6, chain, [])[1] == {0: 0, 1: 0, 2: 2, 3: 2, 4: 4, 5: 4}
