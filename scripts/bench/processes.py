@@ -30,12 +30,15 @@ class Measured:
     worker_own_mb: float
     all_mb: float
     output: str
+    cpu_seconds: float
+    driver_mb: float  # of the driver's Python; its JVM has a fixed heap
 
 
 def measure(command: Sequence[object], cores: int = 2) -> Measured:
     """Run a command pinned to so many cores."""
     pinned = ["taskset", "-c", ",".join(map(str, sorted(os.sched_getaffinity(0))[:cores]))]
     peaks: dict[str, float] = defaultdict(float)
+    cpu: dict[int, float] = {}
     with tempfile.TemporaryFile("w+") as log:
         start = time.perf_counter()
         process = psutil.Popen(
@@ -46,16 +49,17 @@ def measure(command: Sequence[object], cores: int = 2) -> Measured:
                 status = process.wait(0.25)
                 break
             with suppress(psutil.Error, OSError):
-                _sample(process, peaks)
+                _sample(process, peaks, cpu)
         seconds = time.perf_counter() - start
         log.seek(0)
         output = log.read()
     if status:
         raise RuntimeError(f"{command} exited with {status}:\n{output[-3000:]}")
-    return Measured(seconds, peaks["worker"], peaks["own"], peaks["all"], output)
+    memory = peaks["worker"], peaks["own"], peaks["all"]
+    return Measured(seconds, *memory, output, sum(cpu.values()), peaks["driver"])
 
 
-def _sample(root: psutil.Process, peaks: dict[str, float]) -> None:
+def _sample(root: psutil.Process, peaks: dict[str, float], cpu: dict[int, float]) -> None:
     total = 0.0
     for process in [root, *root.children(recursive=True)]:
         lines = Path(f"/proc/{process.pid}/status").read_text().splitlines()
@@ -65,7 +69,10 @@ def _sample(root: psutil.Process, peaks: dict[str, float]) -> None:
         if "VmHWM" not in mb:  # it has ended, and not yet been reaped
             continue
         total += mb["VmHWM"]
-        if "pyspark.daemon" in process.cmdline():
+        cpu[process.pid] = sum(process.cpu_times()[:2])
+        if process is root:
+            peaks["driver"] = mb["VmHWM"]
+        elif {"pyspark.daemon", "wed_spark.runtime.daemon"} & set(process.cmdline()):
             peaks["worker"] = max(peaks["worker"], mb["VmHWM"])
             peaks["own"] = max(peaks["own"], mb["RssAnon"])
     peaks["all"] = max(peaks["all"], total)

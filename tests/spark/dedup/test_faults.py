@@ -15,7 +15,7 @@ from wed_spark.storage.location import Location
 
 @pytest.fixture
 def state(tmp_path):
-    """Two runs in format 2: see tests/golden/README.md."""
+    """Run 1 groups 10 11 12, 20 21, 30 and 31 on site 7. Run 2 adds 22 on site 8, and 10 ≠ 11."""
     return shutil.copytree(GOLDEN / "state-2", tmp_path / "state")
 
 

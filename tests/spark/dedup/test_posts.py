@@ -1,11 +1,16 @@
 """Real posts: bodies, HTML and carried columns; and moderators' decisions on them."""
 
+import json
 import shutil
 
+import pyarrow.parquet as pq
 import pytest
 
-from tests.samples import GOLDEN, contents, parquet, rows_of, summary_of
+from tests.samples import GOLDEN, PLACES, contents, parquet, rows_of, summary_of
+from tests.sentence_encoder import write_encoder
 from tests.spark.dedup.states import changes, groups, latest
+from wed_spark import load_model
+from wed_spark.model.encoder import as_arrow
 
 PRINTER = "<p>My printer jams whenever I print on thick paper &amp; card.</p><script>x()</script>"
 POSTS = {
@@ -69,3 +74,34 @@ def test_decisions_from_a_spreadsheet_outrank_scores_once_and_last_through_a_new
 
     wed("dedup", "--state", state, "--rebuild", "--model", "any-1").done()
     assert groups(state) == wanted and summary_of(latest(state))["model"]["name"] == "any-1"
+
+
+def test_a_corpus_stores_its_sentence_vectors_and_a_second_night_embeds_only_the_new(wed, tmp_path):
+    write_encoder(tmp_path / "encoder")
+    trees = {"features": ["sentence_cosine"], "bias": 0, "trees": [[0, 0.9, -3, 3]]}
+    own = {"sentences": {"encoder": "encoder"}, "boosted": trees, "conflicts": []}
+    deep, state = tmp_path / "deep.json", tmp_path / "state"
+    deep.write_text(json.dumps(load_model().spec.to_json() | own))
+    # By their words, all of these are nearer to "piano" than "guitar" is.
+    decoys = [f"piano {place} {thing}" for place in PLACES for thing in ("boat", "lamp", "tent")]
+
+    def night(*texts):
+        rows = {"qid": range(len(texts)), "question": texts}
+        source = parquet(tmp_path / "night.parquet", rows)
+        wed("dedup", "--input", source, "--state", state, "--model", deep).done()
+
+    night("guitar", "kettle", *decoys)
+    [segment] = state.glob("segments/*/*.parquet")
+    table, encoder = pq.read_table(segment), load_model(deep).scorer().sentences
+    vectors = encoder.embed(as_arrow(["guitar", "kettle", "camera"]))
+    assert table["vector"][:2].to_pylist() == [vector.tobytes() for vector in vectors[:2]]
+
+    # If "kettle" were embedded again, it would lose the vector of "camera" that it gets here.
+    cells = table["vector"].to_pylist()
+    cells[1] = vectors[2].tobytes()
+    pq.write_table(table.set_column(table.schema.get_field_index("vector"), "vector", [cells]), segment)
+    manifest = json.loads((state / "runs/1/state/manifest.json").read_text())
+    manifest["segments"][0]["bytes"] = segment.stat().st_size
+    (state / "runs/1/state/manifest.json").write_text(json.dumps(manifest))
+    night("guitar", "kettle", *decoys, "piano", "camera")
+    assert [groups(state)[len(decoys) + n] for n in (2, 3)] == [0, 1]
