@@ -110,10 +110,12 @@ def test_boosted_scores_are_symmetric_and_independent_of_the_batch():
     assert model.score(pairs.question1, pairs.question2) == pytest.approx(mirrored, abs=1e-6)
 
 
-def test_synonyms_count_as_the_same_token():
+def test_the_shipped_model_file_has_its_own_synonyms_and_opposites():
     model = load_model(ROOT / "conf" / "model.json")
     verdicts = model.judge(["Is K8s 1 hard?"], ["Is Kubernetes 1 hard?"])
     assert (verdicts.score[0], verdicts.conflict[0]) == (1, 0)
+    verdicts = model.verdicts(["How do I stake my coins?"], ["How do I redeem my coins?"])
+    assert list(verdicts.wed_conflict) == ["opposite"]
 
 
 def test_a_used_model_can_be_pickled(model):
