@@ -188,7 +188,8 @@ class MatchJob:
             if labelled:
                 summary["metrics"] = evaluate(rows, queries, stored, *labelled)
         with watch.step("report", "Writing the report"):
-            page = match_report(summary, tally.histogram(), tally.examples(shown(rows, self.top)))
+            examples = tally.examples(shown(rows, self.top))
+            page = match_report(summary, tally.histogram(), examples, found.model)
             (run.staged / "report.html").write(page)
         return watch.provenance(spark, "match") | summary
 

@@ -2,6 +2,7 @@
 
 import re
 from difflib import SequenceMatcher
+from itertools import groupby
 from typing import NamedTuple
 
 # Scripts without spaces go by the character. Signs and points stay with their number.
@@ -21,13 +22,24 @@ class Piece(NamedTuple):
 def marked(left: str, right: str) -> tuple[list[Piece], list[Piece]]:
     """Compare word by word, whatever the case and the punctuation. A moved word differs."""
     a, b = (list(_WORD.finditer(text)) for text in (left, right))
-    keys_a, keys_b = ([word[0].casefold().replace("’", "'") for word in side] for side in (a, b))
+    keys_a, keys_b = (list(map(_key, side)) for side in (a, b))
     # Its shortcut for words that keep recurring only starts at 200 words, where it is needed.
     edits = [e for e in SequenceMatcher(None, keys_a, keys_b).get_opcodes() if e[0] != "equal"]
     return (
         _pieces(left, [a[start:stop] for _, start, stop, _, _ in edits]),
         _pieces(right, [b[start:stop] for _, _, _, start, stop in edits]),
     )
+
+
+def marked_as_new(text: str, known: str) -> list[Piece]:
+    """Mark only the words that the other text has nowhere."""
+    keys = set(map(_key, _WORD.finditer(known)))
+    runs = groupby(_WORD.finditer(text), lambda word: _key(word) in keys)
+    return _pieces(text, [list(run) for is_known, run in runs if not is_known])
+
+
+def _key(word: re.Match[str]) -> str:
+    return word[0].casefold().replace("’", "'")
 
 
 def _pieces(text: str, runs: list[list[re.Match[str]]]) -> list[Piece]:

@@ -81,6 +81,13 @@ def test_hostile_text_stays_text_and_fits_a_phone(opened):
     assert table(saved(page)) == [row | {"is_duplicate": "no"} for row in table(review_csv(CALLS))]
 
 
+def test_on_a_phone_both_titles_show_above_long_bodies(opened):
+    posts = (Post(str(n), f"Why does job {n} hang? " * 4, "at Main.run\n" * 90) for n in (1, 2))
+    page = opened([Call(*posts, 0.9, merged=True)])
+    second = page.locator(".text").last.bounding_box()
+    assert second["y"] + second["height"] <= page.locator("nav").bounding_box()["y"]
+
+
 def test_keys_answer_skip_and_go_back_and_a_reload_loses_nothing(opened):
     page = opened()
     assert page.is_disabled("#save") and page.is_disabled("#back")

@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 
@@ -11,6 +12,7 @@ from pyspark.sql import functions as F
 from wed_spark import load_model
 from wed_spark.report.charts import Series, histogram
 from wed_spark.report.marking import marked
+from wed_spark.report.match import BINS, KINDS, Asked, Shown, match_report
 from wed_spark.report.score import score_report
 from wed_spark.report.thresholds import Scores
 from wed_spark.scoring import samples
@@ -83,6 +85,17 @@ def test_the_differing_words_are_marked(left, right, differing):
 @given(st.text(), st.text())
 def test_marking_loses_no_character(left, right):
     assert ["".join(piece.text for piece in side) for side in marked(left, right)] == [left, right]
+
+
+def test_a_match_marks_only_new_words_and_says_why_it_conflicts():
+    sell = Shown("2", "How do I sell bitcoin quickly?", 0.9, 0.4, False, "opposite")
+    rows = dict.fromkeys(("read", "matched", "unmatched", "empty", "too_long", "rejected"), 1)
+    summary = {"rows": rows, "input": {"name": "q"}, "model": {"name": "m"}, "threshold": 0.5}
+    summary |= {"against": {"name": "s", "within": [], "questions": 1}, "top": 1, "duplicates": 0}
+    shown = {"conflict": [Asked("1", "How do I quickly buy bitcoin?", [sell])]}
+    page = match_report(summary, dict.fromkeys(KINDS, np.ones(BINS)), shown, load_model())
+    assert re.findall("<mark>(.*?)</mark>", page) == ["sell"]
+    assert re.search("(buy and sell|sell and buy) are opposites", page)
 
 
 def test_the_report_gives_the_reasons_in_words():
