@@ -26,6 +26,12 @@ def show_tuned(spec: "ModelSpec", adapted: bool) -> None:
     )
     print(f"{settings * (record['method'] != 'adapted')}threshold {spec.threshold:g}")
     _show_dedup(record["dedup"])
+    if sense := record.get("common_sense"):
+        apart, found = (
+            f"{sense['after'][name]:.3f} ({sense['before'][name]:.3f} before)"
+            for name in ("apart", "found")
+        )
+        print(f"Of the package's own English pairs, it keeps apart {apart} and finds {found}.")
     if not spec.conflicts:
         print(
             'Conflicts are off: "iPhone 6" may merge with "iPhone 7". --conflicts switches them on.'

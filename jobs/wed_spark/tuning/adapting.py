@@ -1,14 +1,14 @@
 """Adapt a boosted model to a few labels, without losing what it knew.
 
 The labels pull the model's logits towards them. The written pairs that ship with the package hold
-them where they were, so that only what the labels are about moves. First come the topics, which
+them where they were, as firmly as it takes to keep their verdicts. First come the topics, which
 learn from any pair: a review is nearly all duplicates. Trees and words' values then correct
 what is left, as far as they help on labels that they did not see.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import compress
+from typing import NamedTuple
 
 import numpy as np
 
@@ -27,14 +27,23 @@ from wed_spark.tuning.corrections import (
 from wed_spark.tuning.examples import Examples
 from wed_spark.tuning.written import written_pairs
 
-_ANCHORS = 5_000
+_ANCHORS, _COLUMNS = 5_000, ("question1", "question2", "is_duplicate")
 _WEIGHT_OF_THE_LABELS = 1_500  # in all, against 1 for each anchor; but at least 1 each
+# The anchors' weights, tried in turn until neither class of them loses more of its right verdicts.
+_HOLDS, _AFFORDABLE_LOSS = (1.0, 2.0, 4.0, 8.0), 0.01
 _TREES, _WORD_CAUTION = 40, 6.0
 _MAX_TOPICS = 1_000
 # What `Topics.familiar` and `.apart` are expected to be, and how firmly. A few dozen noes could
 # not find the second, but many labels overrule it.
 _EXPECTED, _FIRMNESS, _BOUNDS = (0.0, -8.0), (1.0, 10.0), ((-8.0, 8.0), (-16.0, 0.0))
 _TRUST_CAUTION = 2.0
+
+
+class Sense(NamedTuple):
+    """The shares of the written look-alikes that are kept apart, and of the rewordings found."""
+
+    apart: float
+    found: float
 
 
 @dataclass(frozen=True)
@@ -71,6 +80,10 @@ class Lesson:
         words = list(compress(self.open_words, some))
         return Lesson(self.features[:, some], words, self.sides[:, some], *rows)
 
+    def weighing(self, each: float) -> "Lesson":
+        """Return the pairs at another weight."""
+        return replace(self, weights=self.weights * each)
+
     def __add__(self, other: "Lesson") -> "Lesson":
         return Lesson(
             np.hstack([self.features, other.features]),
@@ -94,18 +107,37 @@ class Adapter:
             start = replace(start, features=(*start.features, SENTENCE_COSINE), far=0.0)
             spec = replace(spec, boosted=start)
         written = written_pairs().sample(_ANCHORS, random_state=0)
-        texts = list(written.question1), list(written.question2)
-        anchors = Examples.of(*texts, list(written.is_duplicate), examples.table, spec)
+        lefts, rights, labels = (list(written[name]) for name in _COLUMNS)
+        if self.teaching:  # the trees now meet far pairs, which they used to be spared
+            lefts, rights = lefts * 2, rights + rights[::-1]
+            labels += [False] * _ANCHORS
+        anchors = Examples.of(lefts, rights, labels, examples.table, spec)
         self.own, self.decided = Lesson.of(examples, spec, labelled=True)
         self.anchors, _ = Lesson.of(anchors, spec, labelled=self.teaching)
         self.start, self.seed, self.has_topics = start, seed, bool(spec.relations)
+        self.written = anchors.take(np.arange(len(anchors)) < _ANCHORS)
+        self.sense = self.common_sense(examples.start)
 
-    def fit(self, chosen: Bools, tick: Callable[[], None] = lambda: None) -> Boosted:
+    def common_sense(self, spec: ModelSpec) -> Sense:
+        """Return how a model fares on the anchors."""
+        duplicate, labels = self.written.judge(spec).duplicate(spec.threshold), self.written.labels
+        return Sense(float(1 - duplicate[~labels].mean()), float(duplicate[labels].mean()))
+
+    def fit_all(self) -> tuple[Boosted, float]:
+        """Fit on every label, with the loosest hold that keeps the common sense. Return both."""
+        for hold in _HOLDS:
+            boosted = self.fit(np.ones(len(self.decided), bool), hold)
+            kept = self.common_sense(replace(self.written.start, boosted=boosted))
+            if np.subtract(self.sense, kept).max() <= _AFFORDABLE_LOSS:
+                break
+        return boosted, hold
+
+    def fit(self, chosen: Bools, hold: float) -> Boosted:
         """Return the model's topics, trees and words, corrected by some of the labelled pairs."""
         own = self.own.take(chosen[self.decided])
         count = len(own.logits)
         weight = np.clip(_WEIGHT_OF_THE_LABELS / max(count, 1), 1, 5)
-        lesson = replace(own, weights=own.weights * weight) + self.anchors
+        lesson = own.weighing(weight) + self.anchors.weighing(hold)
         topics, lesson = self._topics(own, lesson)
         own = lesson.take(np.arange(len(lesson.logits)) < count)
         in_trees, in_words = (3.0, 1.0) if self.teaching else self._trust(own)
@@ -114,7 +146,6 @@ class Adapter:
         for word, value in values.items():
             if step := round(value * in_words, 3):
                 words[word] = round(words.get(word, 0) + step, 3)
-        tick()
         forest = Forest(self.start.forest.bias, self.start.forest.trees + forest.trees)
         return replace(self.start, forest=forest, words=words, topics=topics)
 

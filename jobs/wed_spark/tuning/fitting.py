@@ -104,28 +104,28 @@ def _search(examples: Examples, recipe: Recipe, tick: Tick) -> Fit:
 
 
 def _adapt(examples: Examples, recipe: Recipe, tick: Tick) -> Fit:
-    """Score each fifth by trees corrected on the rest; then correct them on all."""
+    """Correct the trees on all pairs, and score each fifth by trees corrected on the rest."""
     start = examples.start
     adapter = Adapter(examples, recipe.seed)
+    boosted, hold = adapter.fit_all()
+    tick()
     folds = (examples.ranks(recipe.seed) * _FOLDS).astype(int)
     held = folds == 0 if len(examples) > _PAIRS_WORTH_EVERY_FOLD else folds >= 0
     scores, free = np.zeros((2, len(examples)))
     for fold in np.unique(folds[held]):
         out = folds == fold
-        verdicts = examples.take(out).judge(replace(start, boosted=adapter.fit(~out, tick)))
+        verdicts = examples.take(out).judge(replace(start, boosted=adapter.fit(~out, hold)))
+        tick()
         scores[out], free[out] = verdicts.score, _without_conflicts(verdicts.score, verdicts)
     free, labels = free[held], examples.labels[held]
     # For accuracy the trees have moved the scores already, and the threshold keeps its meaning.
     kept = recipe.objective.kind == "accuracy"
     threshold = start.threshold if kept else pair_threshold(free, labels, recipe.objective)
-    spec = replace(start, boosted=adapter.fit(folds >= 0, tick))
     least = max(start.dedup_threshold or 0, threshold)
-    return (
-        _with_thresholds(spec, threshold, least, free, labels),
-        held,
-        scores[held],
-        free >= threshold,
-    )
+    spec = _with_thresholds(replace(start, boosted=boosted), threshold, least, free, labels)
+    sense = {"before": adapter.sense._asdict(), "after": adapter.common_sense(spec)._asdict()}
+    spec = replace(spec, tuning={**spec.tuning, "common_sense": sense})
+    return spec, held, scores[held], free >= threshold
 
 
 def _with_thresholds(
