@@ -8,16 +8,12 @@ each ratio is that of two medians, with the range of the single rounds' ratios.
 import argparse
 import shutil
 import tempfile
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-import numpy as np
 from bench.data import write_random_pairs
-from bench.processes import BIN, ROOT, Measured, measure, submit
-from numpy.typing import NDArray
+from bench.processes import BIN, ROOT, Measured, alternate, measure, print_ratio, submit
 
-Seconds = NDArray[np.float64]
 EXAMPLES = ROOT / "examples"
 
 
@@ -25,7 +21,8 @@ class Bench:
     """Each public method is a benchmark."""
 
     def __init__(self, data: Path, work: Path, runs: int, submitted: bool) -> None:
-        self._data, self._work, self._runs, self._submitted = data, work, runs, submitted
+        self._data, self._work, self._submitted = data, work, submitted
+        self._alternate = partial(alternate, runs=runs)
 
     def start(self) -> None:
         """Thirty pairs, and twelve questions."""
@@ -72,29 +69,15 @@ class Bench:
         return folder if folder.exists() else write_random_pairs(self._data, count, folder)
 
     def _peer(self, source: Path) -> Measured:
+        shutil.rmtree(self._work / "out", ignore_errors=True)
         return submit(ROOT / "scripts" / "bench" / "peer_job.py", source, self._work / "out")
 
     def _ours(self, job: str, source: Path, cores: int = 2) -> Measured:
+        shutil.rmtree(self._work / "out", ignore_errors=True)
         flags = "--input", source, "--state" if job == "dedup" else "--output", self._work / "out"
         if self._submitted:
             return submit(ROOT / "jobs" / f"{job}.py", *flags, cores=cores)
         return measure([BIN / "wed", job, *flags], cores)
-
-    def _alternate(self, jobs: dict[str, Callable[[], Measured]]) -> list[Seconds]:
-        seconds = np.zeros((len(jobs), self._runs))
-        for run in range(self._runs):
-            for at, job in enumerate(jobs.values()):
-                shutil.rmtree(self._work / "out", ignore_errors=True)
-                seconds[at, run] = job().seconds
-        for name, times in zip(jobs, seconds, strict=True):
-            print(f"{name:28} {np.median(times):6.1f} s ({times.min():.1f} to {times.max():.1f})")
-        return list(seconds)
-
-
-def print_ratio(name: str, own: Seconds, peer: Seconds) -> None:
-    """Print the ratio of the medians, and its range over the rounds."""
-    ratio, rounds = np.median(own) / np.median(peer), own / peer
-    print(f"{name:28} {ratio:6.2f}   ({rounds.min():.2f} to {rounds.max():.2f})", flush=True)
 
 
 if __name__ == "__main__":

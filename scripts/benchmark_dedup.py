@@ -1,98 +1,153 @@
-"""Quality, speed and scaling of `wed dedup` beside SemHash: the figures of docs/dedup.md."""
+"""The time, memory and bytes of `wed dedup`, on two cores: the speed figures of docs/dedup.md.
+
+`first` and `night` use `en-1`, and also time an earlier release if `--earlier` names its checkout.
+"""
 
 import argparse
 import json
+import shutil
 import sys
 import tempfile
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
-from bench.data import quora, quora_half, spliced_questions
-from bench.processes import ROOT, Measured, measure, wed
+from bench.data import spliced_questions
+from bench.processes import BIN, ROOT, Measured, alternate, measure, print_ratio
+from bench.states import FORUMS, clusters, latest_run, near_copies, planted, share_of_planted
+
+EN_1 = "--model", "en-1"
 
 
 class Bench:
-    """Runs the job in fresh processes, on files in a work folder."""
+    """Each public method is a benchmark. Inputs and large states in `work` are made only once."""
 
-    def __init__(self, data: Path, work: Path) -> None:
-        self.data, self.work, self.corpus = data, work, quora(data, "questions")
+    def __init__(self, given: argparse.Namespace, work: Path) -> None:
+        self._data, self._work, self._runs, self._sizes = given.data, work, given.runs, given.sizes
+        self._checkouts = {"now": ROOT} | ({"earlier": given.earlier} if given.earlier else {})
 
-    def dedup(self, questions: pd.DataFrame, state: str, *flags: object) -> Measured:
-        """Feed questions to a state."""
-        questions.to_parquet(self.work / "night.parquet")
-        return wed(
-            "dedup", "--input", self.work / "night.parquet", "--state", self.work / state, *flags
+    def semhash(self) -> None:
+        """Quora with `default`, beside SemHash on the same vectors."""
+        questions, job = (
+            self._data / "quora/questions.parquet",
+            ROOT / "scripts/bench/semhash_job.py",
         )
+        peer = [sys.executable, job, questions, self._work / "semhash.parquet", 0.95]
+        jobs = {"wed dedup": partial(self._afresh, questions), "SemHash": partial(measure, peer)}
+        print_ratio("wed dedup to SemHash", *alternate(jobs, self._runs))
 
-    def quality(self, clusters: str) -> str:
-        """Judge a state, or a file of clusters, by the pairs with even ids."""
-        path = self.work / clusters
-        if path.is_dir():
-            path = path / json.loads((path / "latest.json").read_text())["path"] / "clusters"
-        group, pairs = (
-            pd.read_parquet(path).set_index("id").cluster_id,
-            quora_half(self.data, odd=False),
-        )
-        together, labels = (
-            group[pairs.qid1].to_numpy() == group[pairs.qid2].to_numpy(),
-            pairs.is_duplicate.to_numpy() == 1,
-        )
-        return f"precision {labels[together].mean():.3f}, recall {together[labels].mean():.3f}"
+    def bodies(self) -> None:
+        """Whole forums, with their bodies and without."""
+        for name, flags in FORUMS.items():
+            run = partial(self._afresh, self._data / name / "questions.csv")
+            jobs = {f"{name}, bodies": partial(run, *flags), f"{name}, titles": run}
+            print_ratio("bodies to titles", *alternate(jobs, self._runs))
 
-    def speed(self) -> None:
-        """Time the whole corpus, a night of 1%, and ten times the questions."""
-        start_up, full = (
-            self.dedup(self.corpus[:100], "tiny").seconds,
-            self.dedup(self.corpus, "full").seconds,
-        )
-        print(f"default: {full:.1f} s, of which start-up {start_up:.1f} s; {self.quality('full')}")
-        job = [
-            ROOT / "scripts" / "bench" / "semhash_job.py",
-            self.work / "night.parquet",
-            self.work / "semhash",
-            0.95,
-        ]
-        peer = measure([sys.executable, *job]).seconds
+    def crowd(self) -> None:
+        """100,000 near-copies of one question."""
+        took = self._afresh(self._file("crowd", lambda: near_copies(100_000)), *EN_1)
+        groups = clusters(self._work / "state").cluster_id.nunique()
+        print(f"100,000 near-copies: {groups:,} groups; {_costs(took)}", flush=True)
+
+    def first(self) -> None:
+        """First runs on spliced questions, with Quora's duplicates planted among them."""
+        for size in self._sizes:
+            for checkout in self._checkouts:
+                shutil.rmtree(self._work / f"{checkout}-{size}", ignore_errors=True)
+                self._state(checkout, size)
+
+    def night(self) -> None:
+        """New questions on a state: a thousandth as many, or 10,000 on a million and more."""
+        for size in self._sizes:
+            count = 10_000 if size >= 10**6 else size // 1_000
+            new = self._file(f"night-{count}", partial(self._new_questions, count))
+            few = self._file("few", partial(spliced_questions, self._data, 100))
+            jobs: dict[str, Callable[[], Measured]] = {}
+            for checkout in self._checkouts:
+                state = self._state(checkout, size)
+                jobs[f"{checkout}, start-up"] = partial(self._afresh, few, *EN_1, of=checkout)
+                jobs[f"{checkout}, {count:,} on {size:,}"] = partial(
+                    self._add, checkout, state, new
+                )
+            times = alternate(jobs, self._runs)
+            if len(times) > 2:
+                print_ratio("start-up taken off", times[1] - times[0], times[3] - times[2])
+                print_ratio("whole process", times[1], times[3])
+
+    def _new_questions(self, count: int) -> pd.DataFrame:
+        questions = spliced_questions(self._data, count, seed=1)
+        return questions.assign(qid=questions.qid + 10**9)
+
+    def _file(self, name: str, make: Callable[[], pd.DataFrame]) -> Path:
+        if not (file := self._work / f"{name}.parquet").exists():
+            make().to_parquet(file, row_group_size=125_000)
+        return file
+
+    def _dedup(self, checkout: str, source: Path, state: Path, *flags: str) -> Measured:
+        top = self._checkouts[checkout]
+        command = "env", f"PYTHONPATH={top}:{top / 'jobs'}", BIN / "wed", "dedup"
+        return measure([*command, "--input", source, "--state", state, *flags])
+
+    def _afresh(self, source: Path, *flags: str, of: str = "now") -> Measured:
+        shutil.rmtree(self._work / "state", ignore_errors=True)
+        return self._dedup(of, source, self._work / "state", *flags)
+
+    def _state(self, checkout: str, size: int) -> Path:
+        state = self._work / f"{checkout}-{size}"
+        if not (state / "latest.json").exists():
+            source = self._file(f"corpus-{size}", partial(planted, self._data, size))
+            took = self._dedup(checkout, source, state, *EN_1)
+            found, pairs = share_of_planted(self._data, pd.read_parquet(source), clusters(state))
+            print(f"{checkout}, a first run on {size:,}: {_costs(took)}")
+            print(f"  found {found:.3f} of {pairs:,} planted; {_steps(state)}", flush=True)
+        return state
+
+    def _add(self, checkout: str, state: Path, new: Path) -> Measured:
+        """Run a night on a copy of a state, and say what it wrote beside its results."""
+        copy = self._work / "copy"
+        shutil.rmtree(copy, ignore_errors=True)
+        shutil.copytree(state, copy, copy_function=lambda old, link: Path(link).hardlink_to(old))
+        (copy / "latest.json").unlink()  # the one file that a run changes
+        before = sum(_stored_bytes(copy))
+        took = self._dedup(checkout, new, copy)
+        added = sum(_stored_bytes(copy)) - before
         print(
-            f"SemHash at 0.95: {peer:.1f} s; {self.quality('semhash')}; ours takes "
-            f"{full / peer:.2f} of that"
+            f"  {checkout} wrote {added / 1e6:,.2f} MB, {added / before:.2%} of {before / 1e6:,.0f}"
         )
-        more = spliced_questions(self.data, len(self.corpus) // 100)
-        night = self.dedup(more.assign(qid=more.qid + 10**6), "full").seconds - start_up
-        print(f"1% more: {night:.1f} s, {night / (full - start_up):.2f} of the full run")
-        small, large = (
-            self.dedup(spliced_questions(self.data, n), str(n)).seconds - start_up
-            for n in (40_000, 400_000)
-        )
-        print(f"40,000: {small:.1f} s; 400,000: {large:.1f} s; {large / small:.1f}x")
+        print(f"  {_costs(took)}; {_steps(copy)}", flush=True)
+        return took
 
-    def results(self) -> None:
-        """Judge the boosted model and a corpus fed in parts, and survive a flood of near-copies."""
-        self.dedup(self.corpus, "boosted", "--model", "en-boosted-1")
-        print(f"en-boosted-1: {self.quality('boosted')}")
-        for rows in np.array_split(np.random.default_rng(0).permutation(len(self.corpus)), 5):
-            self.dedup(self.corpus.iloc[rows], "parts")
-        print(f"default in five random parts: {self.quality('parts')}")
-        fillers = "please now today really again quickly simply easily just also soon here".split()
-        endings = np.random.default_rng(0).choice(fillers, (100_000, 6))
-        texts = [
-            f"How do I reset my forgotten Facebook password {' '.join(ending)}?"
-            for ending in endings
-        ]
-        flood = self.dedup(pd.DataFrame({"qid": range(len(texts)), "question": texts}), "flood")
-        groups = pd.read_parquet(
-            self.work / "flood" / "runs" / "1" / "clusters"
-        ).cluster_id.nunique()
-        print(f"100,000 near-copies: {groups:,} groups, worker {flood.worker_mb:.0f} MB")
+
+def _stored_bytes(state: Path) -> Iterator[int]:
+    for file in state.rglob("*"):
+        if file.is_file() and file.parent.name != "clusters" and file.name != "report.html":
+            yield file.stat().st_size
+
+
+def _steps(state: Path) -> str:
+    summary = json.loads((latest_run(state) / "summary.json").read_text())
+    return f"{summary['timings']} {summary['index']}"
+
+
+def _costs(took: Measured) -> str:
+    return (
+        f"{took.seconds:.1f} s, {took.cpu_seconds:.0f} s of CPU; "
+        f"a worker {took.worker_mb:.0f} MB, the driver {took.driver_mb:.0f} MB"
+    )
 
 
 if __name__ == "__main__":
+    every = [name for name in vars(Bench) if not name.startswith("_")]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder that docs/data.md describes")
-    parser.add_argument("--only", choices=["speed", "results"])
-    given = parser.parse_args()
+    parser.add_argument("--only", nargs="+", choices=every, default=every)
+    parser.add_argument("--runs", type=int, default=5)
+    parser.add_argument("--sizes", nargs="+", type=int, default=[10**5, 10**6, 5 * 10**6])
+    parser.add_argument("--earlier", type=Path, help="the checkout of a release to compare with")
+    parser.add_argument("--work", type=Path, help="keeps the inputs and the states between runs")
+    arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        bench = Bench(given.data, Path(folder))
-        for part in [given.only] if given.only else ["speed", "results"]:
-            getattr(bench, part)()
+        bench = Bench(arguments, arguments.work or Path(folder))
+        for chosen in arguments.only:
+            getattr(bench, chosen)()

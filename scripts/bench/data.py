@@ -85,10 +85,10 @@ def write_random_pairs(data: Path, count: int, folder: Path) -> Path:
     return folder
 
 
-def spliced_questions(data: Path, count: int) -> pd.DataFrame:
+def spliced_questions(data: Path, count: int, seed: int = 0) -> pd.DataFrame:
     """Join the first half of one real question to the second half of another."""
     words = [question.split() for question in quora(data, "questions").question]
-    picks = np.random.default_rng(0).integers(len(words), size=(count, 2))
+    picks = np.random.default_rng(seed).integers(len(words), size=(count, 2))
     texts = [
         " ".join(words[a][: len(words[a]) // 2] + words[b][len(words[b]) // 2 :]) for a, b in picks
     ]

@@ -6,13 +6,16 @@ import sys
 import tempfile
 import time
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import psutil
+from numpy.typing import NDArray
 
+Seconds = NDArray[np.float64]
 ROOT = Path(__file__).resolve().parents[2]
 BIN = Path(sys.executable).parent
 ENVIRONMENT = os.environ | {
@@ -92,3 +95,17 @@ def submit(script: Path, *arguments: object, cores: int = 2, master: str | None 
 def wed(*arguments: object) -> Measured:
     """Run the `wed` command."""
     return measure([BIN / "wed", *arguments])
+
+
+def alternate(jobs: Mapping[str, Callable[[], Measured]], runs: int) -> list[Seconds]:
+    """Run the jobs in turns, print each one's median and range, and return all their times."""
+    seconds = np.array([[job().seconds for job in jobs.values()] for _ in range(runs)]).T
+    for name, times in zip(jobs, seconds, strict=True):
+        print(f"{name:28} {np.median(times):6.1f} s ({times.min():.1f} to {times.max():.1f})")
+    return list(seconds)
+
+
+def print_ratio(name: str, own: Seconds, peer: Seconds) -> None:
+    """Print the ratio of the medians, and its range over the rounds."""
+    ratio, rounds = np.median(own) / np.median(peer), own / peer
+    print(f"{name:28} {ratio:6.2f}   ({rounds.min():.2f} to {rounds.max():.2f})", flush=True)

@@ -32,7 +32,9 @@ HEADER = "qid,question,body,site,votes"
 
 
 @pytest.mark.parametrize("name", ["state-1", "state-2"])
-def test_a_state_that_lacks_a_file_is_refused_by_its_name_and_nothing_is_deleted(wed, name, tmp_path):
+def test_a_state_that_lacks_a_file_is_refused_by_its_name_and_nothing_is_deleted(
+    wed, name, tmp_path
+):
     state = shutil.copytree(GOLDEN / name, tmp_path / name)
     run = latest_state(ArrowPlace.of(state))
     needed = [state / file.path for file in run.manifest.files]
@@ -118,7 +120,9 @@ def test_float_ids_and_a_format_1_scope_of_7_0_meet_whole_numbers(wed, tmp_path,
 
 def test_a_model_named_again_is_the_same_and_other_columns_are_warned_of(wed, tmp_path, file):
     model = model_file(tmp_path, weights={"kind": "none", "power": 2})
-    night = file("n.csv", "qid,question,other", "1,cat,<p>der Hund und die Katze</p>", "2,dog,<p>a</p>")
+    night = file(
+        "n.csv", "qid,question,other", "1,cat,<p>der Hund und die Katze</p>", "2,dog,<p>a</p>"
+    )
     command = "dedup", "--state", tmp_path / "state", "--input", night, "--model", model
     wed(*command).done()
     said = wed(*command, "--text", "other", "--dry-run").done().err

@@ -53,7 +53,9 @@ def test_bodies_keep_posts_apart_and_a_carried_value_is_updated_without_an_edit(
     assert [len(rows_of(file)) for file in state.glob("segments/2-*/*.parquet")] == [1, 1]
 
 
-def test_decisions_from_a_spreadsheet_outrank_scores_once_and_last_through_a_new_model(wed, tmp_path):
+def test_decisions_from_a_spreadsheet_outrank_scores_once_and_last_through_a_new_model(
+    wed, tmp_path
+):
     state, sheet = shutil.copytree(GOLDEN / "state-2", tmp_path / "state"), tmp_path / "sheet.csv"
     lines = ["QID1;QID2;question1;Is Duplicate", "10;11;é;", "'20;21.0;;No", "11;10;;yes"]
     lines += ["30;31;;YES", "30;99;;yes", "20;22;;yes", ";;;"]
@@ -62,7 +64,11 @@ def test_decisions_from_a_spreadsheet_outrank_scores_once_and_last_through_a_new
     assert "10 is not 11" in wed(*command).done().err
     wanted = {10: 10, 11: 10, 12: 10, 20: 20, 21: 21, 22: 22, 30: 30, 31: 30}
     assert groups(state) == wanted and groups(state, "basis")[31] == "decision"
-    assert changes(state) == [(11, 11, 10, "decided"), (21, 20, 21, "decided"), (31, 31, 30, "decided")]
+    assert changes(state) == [
+        (11, 11, 10, "decided"),
+        (21, 20, 21, "decided"),
+        (31, 31, 30, "decided"),
+    ]
     reasons = sorted(row["reason"] for row in rows_of(latest(state) / "rejected"))
     assert "--within" in reasons[0] and 'unknown id, "99"' in reasons[1]
 
@@ -99,7 +105,9 @@ def test_a_corpus_stores_its_sentence_vectors_and_a_second_night_embeds_only_the
     # If "kettle" were embedded again, it would lose the vector of "camera" that it gets here.
     cells = table["vector"].to_pylist()
     cells[1] = vectors[2].tobytes()
-    pq.write_table(table.set_column(table.schema.get_field_index("vector"), "vector", [cells]), segment)
+    pq.write_table(
+        table.set_column(table.schema.get_field_index("vector"), "vector", [cells]), segment
+    )
     manifest = json.loads((state / "runs/1/state/manifest.json").read_text())
     manifest["segments"][0]["bytes"] = segment.stat().st_size
     (state / "runs/1/state/manifest.json").write_text(json.dumps(manifest))

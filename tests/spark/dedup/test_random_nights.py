@@ -30,7 +30,10 @@ def some_rows(rng, twin, night):
     rows = {}
     for id in rng.sample(sorted(twin.questions), len(twin.questions) * rng.randint(2, 4) // 4):
         old, luck = twin.questions[id], rng.random()
-        text, site = rng.choice(TEXTS) if luck < 0.08 else old.text, "b" if luck < 0.02 else old.site
+        text, site = (
+            rng.choice(TEXTS) if luck < 0.08 else old.text,
+            "b" if luck < 0.02 else old.site,
+        )
         rows[id] = id, text, site, rng.randint(0, 12) if luck > 0.9 else old.votes
     for id in rng.sample(sorted(set(range(500)) - set(twin.questions)), rng.randint(3, 9)):
         rows[id] = id, rng.choice(TEXTS), rng.choice("aaab"), rng.randint(0, 12)
@@ -43,7 +46,11 @@ def some_decisions(rng, twin, ids):
     for _ in range(rng.randint(2, 6)):
         a = rng.choice(ids + 3 * decided)
         fellows = [id for id in found if found[id] == found.get(a) and id != a]
-        yield (a, rng.choice(fellows), False) if fellows and rng.random() < 0.5 else (a, rng.choice(ids), True)
+        yield (
+            (a, rng.choice(fellows), False)
+            if fellows and rng.random() < 0.5
+            else (a, rng.choice(ids), True)
+        )
 
 
 @pytest.mark.oldest
@@ -81,7 +88,14 @@ def test_random_nights_agree_with_the_plain_twin(wed, model, tmp_path, monkeypat
                     flags += [flag, file]
             flags += ["--remove", *removed] * bool(removed) + ["--rebuild"] * rebuild
             flags += ["--model", "en-1", "--threshold", THRESHOLD, "--within", "site"]
-            flags += ["--prefer", "votes", "--carry", "note", "--keep-runs", 1 if night % 7 == 2 else 4]
+            flags += [
+                "--prefer",
+                "votes",
+                "--carry",
+                "note",
+                "--keep-runs",
+                1 if night % 7 == 2 else 4,
+            ]
         wed("dedup", "--state", state, *flags).done()
 
         found = groups(state)
