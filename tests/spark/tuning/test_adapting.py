@@ -1,10 +1,17 @@
 import random
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from tests.samples import OPENINGS, PLACES, THINGS, labelled_pairs
+from tests.sentence_encoder import write_encoder
+from wed_core.metrics import roc_auc
 from wed_spark import load_model
+from wed_spark.model.loading import Model
+from wed_spark.tuning.adapting import Adapter
+from wed_spark.tuning.examples import Examples
+from wed_spark.tuning.starting import starting_models
 from wed_spark.tuning.thresholds import dedup_threshold
 from wed_spark.tuning.written import written_pairs
 
@@ -46,6 +53,43 @@ def test_an_adapted_model_learns_the_labels_and_keeps_its_common_sense(wed, tmp_
     assert after.spec.dedup_threshold >= before.spec.dedup_threshold
     assert "en-2" in result.out and "Conflicts are off" not in result.out
     assert "no better" not in result.err
+    assert f"keeps apart {after.spec.tuning['common_sense']['after']['apart']:.3f}" in result.out
+
+
+def adapter_of(pairs, start):
+    columns = (list(pairs[name]) for name in ("question1", "question2", "is_duplicate"))
+    return Adapter(Examples.of(*columns, start.table, start.spec), seed=0)
+
+
+def with_trees(start, boosted):
+    return Model(replace(start.spec, boosted=boosted), start.table)
+
+
+def test_lenient_labels_cost_little_common_sense():
+    start, written = load_model(), written_pairs()
+    own = written[written.subject == "money"].sample(300, random_state=1).assign(is_duplicate=1)
+    adapter = adapter_of(own, start)
+    others = written[(written.subject != "money") & (written.is_duplicate == 0)][::5]
+    loose, held = adapter.fit(np.ones(len(own), bool), hold=1), adapter.fit_all()[0]
+    before, *after = (
+        accuracy(with_trees(start, trees), others) for trees in (start.spec.boosted, loose, held)
+    )
+    assert after[0] < before - 0.02 < after[1]
+
+
+def test_an_encoder_is_added_to_the_default_and_unrelated_pairs_stay_apart(tmp_path):
+    start, _ = starting_models("default", "default", None, None, str(write_encoder(tmp_path)))
+    rng, rows = random.Random(0), []
+    for _ in range(150):
+        asked = f"{rng.choice(OPENINGS)} buy a {{}} in {rng.choice(PLACES)}?".format
+        other = rng.choice([thing for thing in THINGS if thing not in ("guitar", "piano")])
+        rows += [(asked("guitar"), asked("piano"), 1), (asked("guitar"), asked(other), 0)]
+    own = pd.DataFrame(rows, columns=["question1", "question2", "is_duplicate"])
+    model = with_trees(start, adapter_of(own[:200], start).fit_all()[0])
+    assert model.spec.boosted.features[-1] == "sentence_cosine"
+    assert roc_auc(model.score(own.question1, own.question2), own.is_duplicate.values == 1) > 0.95
+    texts = written_pairs().question1.sample(4_000, random_state=2).to_numpy()
+    assert model.verdicts(texts[:2_000], texts[2_000:]).wed_duplicate.mean() < 0.003
 
 
 def test_a_model_without_trees_is_searched_again_and_noise_gets_a_warning(wed, tmp_path):
