@@ -51,6 +51,8 @@ class State:
             if file != self.manifest.decisions:
                 way_out += ", or run --rebuild with all the questions as --input"
             raise Damaged(self.root / file.path, fault, way_out)
+        if self.manifest.format == 1:  # it recorded no sizes
+            self.centroids()
 
     def faults(self, files: Iterable[File]) -> Iterator[tuple[File, str]]:
         """Yield each file that is missing or has another size, and what is wrong with it."""

@@ -7,7 +7,8 @@ from wed_spark import WedError, find_duplicates
 @pytest.mark.oldest
 def test_groups_hold_against_the_kept_question_under_any_partitioning(spark, model):
     questions = corpus(2_500)
-    frame = spark.createDataFrame(questions)
+    frame, persisted = spark.createDataFrame(questions), spark.sparkContext._jsc.getPersistentRDDs
+    before = set(persisted())
     one, other = (
         find_duplicates(f, model=model).toPandas().set_index("id").sort_index()
         for f in (frame.coalesce(1), frame.repartition(5))
@@ -19,7 +20,7 @@ def test_groups_hold_against_the_kept_question_under_any_partitioning(spark, mod
     assert list(one.wed_score) == pytest.approx(list(verdicts.score), abs=1e-5)
     assert (one.cluster_id[one.cluster_id].to_numpy() == one.cluster_id.to_numpy()).all()
     assert one.cluster_id.nunique() < 0.8 * questions.question.nunique()
-    assert spark.sparkContext._jsc.getPersistentRDDs().isEmpty()
+    assert set(persisted()) <= before
 
 
 def test_scopes_stay_apart_and_unscorable_questions_stand_alone(spark):
