@@ -1,5 +1,7 @@
 import json
 import os
+import socket
+import subprocess
 import sys
 from dataclasses import dataclass
 from pathlib import Path
@@ -52,6 +54,40 @@ def spark(tmp_path_factory, mounted):
     if archive:
         archive.write_at_exit(session._jvm)
     session.stop()
+
+
+@pytest.fixture(scope="session")
+def connect_server(spark):
+    """The address of a Connect server in the suite's JVM."""
+    if spark.version < "4" and "spark-connect" not in os.environ.get("SPARK_DIST_CLASSPATH", ""):
+        pytest.skip("pyspark 3.5 has no Connect server; .ci/run adds its jar")
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    context = spark.sparkContext._jsc.sc()
+    context.conf().set("spark.connect.grpc.binding.address", "127.0.0.1")
+    context.conf().set("spark.connect.grpc.binding.port", str(port))
+    service = spark._jvm.org.apache.spark.sql.connect.service.SparkConnectService
+    service.start(context)
+    return f"sc://127.0.0.1:{port}"
+
+
+@pytest.fixture
+def on_connect(connect_server, tmp_path):
+    """Run a program in `tmp_path`, in a process whose `spark` has no JVM. Return what it prints."""
+
+    def call(program):
+        start = "from pyspark.sql import SparkSession\nspark = SparkSession.builder.getOrCreate()"
+        client = subprocess.run(
+            [sys.executable, "-c", f"{start}\n{program}\nspark.stop()"],
+            env=os.environ | {"SPARK_REMOTE": connect_server},
+            cwd=tmp_path,
+            capture_output=True,
+            text=True,
+        )
+        assert client.returncode == 0, client.stderr[-3000:]
+        return client.stdout
+
+    return call
 
 
 @pytest.fixture(scope="session")

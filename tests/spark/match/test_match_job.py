@@ -1,8 +1,6 @@
 import json
 import runpy
 import shutil
-import subprocess
-import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from urllib.request import urlopen
@@ -188,27 +186,19 @@ def test_an_empty_side_loses_no_query_and_a_pandas_frame_is_refused(spark, model
         match_questions(pd.read_csv(TICKETS), some)
 
 
-def test_connect_gives_the_same_matches_each_way(spark, model, tmp_path):
-    if spark.version < "4":
-        pytest.skip("pyspark 3.5 ships without the Connect server")
+@pytest.mark.oldest
+def test_connect_gives_the_same_matches_each_way(on_connect, model, tmp_path):
     program = f"""
 import pandas as pd
-from pyspark.sql import SparkSession
 from wed_spark import match_questions
 from wed_spark.dedup import work
 from wed_spark.match import ranking
-spark = SparkSession.builder.remote("local[2]").config("spark.ui.enabled", False).getOrCreate()
-spark.conf.set("spark.sql.shuffle.partitions", 2)
 sides = [spark.createDataFrame(pd.read_csv(file)) for file in {[str(TICKETS), str(FAQ)]!r}]
 for ranking.BROADCAST_BYTES in (2**20, 4_000, 0):
     rows = match_questions(*sides, model="en-1").toPandas()
     rows.to_parquet(f"{{ranking.BROADCAST_BYTES}}.parquet")
-spark.stop()
 """
-    run = subprocess.run(
-        [sys.executable, "-c", program], cwd=tmp_path, capture_output=True, text=True
-    )
-    assert run.returncode == 0, run.stderr[-3000:]
+    on_connect(program)
     faq = pd.read_csv(FAQ)
     built = build_corpus(faq.question, faq.qid, model=model)
     for budget in (2**20, 4_000, 0):

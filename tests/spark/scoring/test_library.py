@@ -1,4 +1,3 @@
-import subprocess
 import sys
 
 import pandas as pd
@@ -137,15 +136,10 @@ def test_a_retried_task_changes_no_score(spark, folder, expected):
     assert scores(scored.mapInArrow(fail_at_first, scored.schema)) == expected
 
 
-def test_connect_gives_the_same_scores_and_groups(spark, model, tmp_path):
-    if spark.version < "4":
-        pytest.skip("pyspark 3.5 ships without the Connect server")
+def test_connect_gives_the_same_scores_and_groups(on_connect, model, tmp_path):
     program = f"""
 import pandas as pd
-from pyspark.sql import SparkSession
 from wed_spark import *
-spark = SparkSession.builder.remote("local[2]").config("spark.ui.enabled", False).getOrCreate()
-spark.conf.set("spark.sql.shuffle.partitions", 2)
 pairs = spark.createDataFrame(pd.read_csv({str(PAIRS)!r}))
 register_sql(spark, "en-1")
 scored = score_pairs(pairs, model="en-1")
@@ -157,12 +151,8 @@ try:
     load_model("viewfs://test/data/model.json")
 except WedError as error:
     print(error)
-spark.stop()
 """
-    run = subprocess.run(
-        [sys.executable, "-c", program], cwd=tmp_path, capture_output=True, text=True
-    )
-    assert run.returncode == 0 and "Connect lacks" in run.stdout, run.stderr[-3000:]
+    assert "Connect lacks" in on_connect(program)
     scored, groups = (pd.read_json(tmp_path / name) for name in ("scores.json", "groups.json"))
     expected = pytest.approx(list(model.score(scored.question1, scored.question2)), abs=1e-6)
     assert list(scored.wed_score) == expected and list(scored.from_sql) == expected
