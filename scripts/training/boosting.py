@@ -21,12 +21,12 @@ from wed_spark.tuning.corrections import common_words, word_counts, word_values
 # By source: the weight of a non-duplicate, and of a duplicate. One intent is looser than a
 # duplicate, so banking77 teaches mostly what to keep apart.
 WEIGHTS = {
-    "quora dev": (1, 1), "quora": (1, 1.5), "paws": (1.5, 1.5), "written": (4, 4),
+    "quora dev": (1, 1.2), "quora": (1, 1.7), "paws": (1.5, 1.5), "written": (5, 3.5),
     "fellows": (0.4, 0.4), "banking": (2.5, 0.5), "generated": (0.5, 0.6), "random": (1, 1),
-    "nearby": (0.6, 0.6), "nearby written": (0.3, 0.3),
+    "nearby": (0.8, 0.8), "nearby written": (0.4, 0.4),
 }  # fmt: skip
 BALANCED = ("quora dev", "quora", "paws", "written")  # on which the scores are calibrated
-FAR = 0.25  # nineteen in twenty random pairs of questions have a lower WED score
+FAR = 0.3  # 49 in 50 random pairs of questions have a lower WED score
 DEDUP_PRECISION = 0.83  # on Quora's held-out pairs; groups come out a little less precise
 # The trees learn only from English, and would be too sure of anything else.
 _UNCOVERED_VALUE = -0.2

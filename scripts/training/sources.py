@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from bench.data import COLUMNS, banking, quora, quora_half, tuning_and_test
 
+from training.boosting import FAR
 from training.generated import generated_pairs
 from wed_core.arrays import Floats
 from wed_core.baselines import text_directions
@@ -75,6 +76,17 @@ def _strangers_nearby(texts: pd.Series, count: int, model: Model, under: float) 
     return pairs[teacher.cosines(as_arrow(pairs.question1), as_arrow(pairs.question2)) < under]
 
 
+def _strangers_alike(texts: pd.DataFrame, draws: int, model: Model) -> pd.DataFrame:
+    """Draw pairs of two `intent`s at random, and keep the few that WED does not put far apart.
+
+    They share only small words. Without them, the trees take that for a sign of a rewording.
+    """
+    a, b = (texts.sample(draws, replace=True, random_state=seed) for seed in (0, 1))
+    pairs = pd.DataFrame({"question1": a.question.values, "question2": b.question.values})
+    pairs = pairs[a.intent.values != b.intent.values].assign(is_duplicate=0)
+    return pairs[model.score(pairs.question1, pairs.question2) >= FAR - 0.03]
+
+
 def training_pairs(data: Path, model: Model, seed: int = 0) -> pd.DataFrame:
     """Return question1, question2, is_duplicate and source. `model` finds the near neighbours."""
     questions = pd.concat(
@@ -98,17 +110,23 @@ def training_pairs(data: Path, model: Model, seed: int = 0) -> pd.DataFrame:
         for n, name in enumerate(COLUMNS[:2])
     }
     typed = [pd.concat([p.question1, p.question2]) for p in (quora_half(data, odd=True), written)]
+    pools = (
+        (typed[0].to_frame("question").assign(intent=typed[0].values), 400_000),
+        (typed[1].to_frame("question").assign(intent=list(written.subject) * 2), 200_000),
+        (banking(data, "train"), 20_000),
+    )
     parts = [
         questions,
         paws.assign(source="paws"),
         written.assign(source="written"),
         _fellows(written, model).assign(source="fellows"),
-        _strangers_nearby(typed[0], 14_000, model, 0.68).assign(source="nearby"),
-        _strangers_nearby(typed[1], 6_000, model, 0.55).assign(source="nearby written"),
+        _strangers_nearby(typed[0], 9_000, model, 0.68).assign(source="nearby"),
+        _strangers_nearby(typed[1], 4_000, model, 0.55).assign(source="nearby written"),
         neighbour_pairs(banking(data, "train"), model).assign(source="banking"),
         generated_pairs(bases, dictionary("en-2"), _GENERATED, seed).assign(source="generated"),
         pd.DataFrame(strangers)
         .query("question1 != question2")
         .assign(is_duplicate=0, source="random"),
+        *(_strangers_alike(*pool, model).assign(source="random") for pool in pools),
     ]
     return pd.concat(parts, ignore_index=True)
