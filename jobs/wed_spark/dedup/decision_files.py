@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from wed_spark.corpus.decisions import Decision
 from wed_spark.corpus.state import fingerprint
-from wed_spark.dedup.given import Given, id_pairs
+from wed_spark.dedup.given import Given, id_pairs, refuse_ambiguous_ids
 from wed_spark.errors import WedError
 from wed_spark.storage.location import Location, java_errors
 from wed_spark.tables.columns import bad_label, column, find_text, label_value, letters
@@ -50,6 +50,7 @@ def _rows(given: Given, file: Location, id_column: str) -> list[Decision]:
     answered = frame.where(same.isNotNull() | bad.isNotNull())
     cells = answered.select(column(first).cast("string"), column(second).cast("string"), same, bad)
     with java_errors(f"Cannot read {file}"):
+        refuse_ambiguous_ids(answered, [first, second], str(file))
         rows = cells.limit(MAX_DECISIONS + 1).collect()
     if len(rows) > MAX_DECISIONS:
         raise WedError(f"{file} has over {MAX_DECISIONS:,} decisions, which is the limit.")

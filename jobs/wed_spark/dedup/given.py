@@ -9,6 +9,8 @@ from typing import Any
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
+from wed_spark.dedup.names import trimmed
+from wed_spark.errors import WedError
 from wed_spark.storage.location import Location
 from wed_spark.tables.columns import column, find_text, key
 from wed_spark.tables.listing import list_inputs
@@ -16,6 +18,7 @@ from wed_spark.tables.options import Source
 from wed_spark.tables.reading import Input, open_input
 
 _FILE_ENDINGS = (".csv", ".tsv", ".txt", ".parquet", ".orc", ".jsonl", ".json", ".gz")
+_THOUSAND = r"^-?[1-9][0-9]{0,2}\.000$"
 _MARKS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16", codecs.BOM_UTF16_BE: "utf-16"}
 
 
@@ -63,6 +66,7 @@ class Given:
             if self._is_file(value):
                 frame = self.open(value, [(id_column,)], max_rejected=0).read().frame
                 name = find_text(frame, id_column, value, "--id, and give the file a header")
+                refuse_ambiguous_ids(frame, [name], value)
                 frames.append(frame.select(column(name).cast("string").alias("named")))
             else:
                 ids += [F.lit(part.strip()) for part in value.split(",")]
@@ -75,6 +79,17 @@ class Given:
         if "/" in value or value.lower().endswith(_FILE_ENDINGS):
             return True
         return bool(value) and ":" not in value and Location.of(value, self.spark).exists()
+
+
+def refuse_ambiguous_ids(frame: DataFrame, names: Sequence[str], file: str) -> None:
+    """Ids meet by value, so 12,000 as a German spreadsheet saves it would name question 12."""
+    texts = [trimmed(column(name)) for name in names if dict(frame.dtypes)[name] == "string"]
+    found = [F.when(text.rlike(_THOUSAND), text) for text in texts]
+    for [id] in frame.select(F.coalesce(*found).alias("id")).dropna().head(1) if found else ():
+        raise WedError(
+            f'{file} has the id "{id}", which may be {id[:-4]} or {id.replace(".", "")}. '
+            "Save the ids as plain numbers, with no separator or decimals."
+        )
 
 
 def id_pairs(id_column: str) -> list[tuple[str, str]]:

@@ -76,6 +76,9 @@ def test_decisions_from_a_spreadsheet_outrank_scores_once_and_last_through_a_new
     assert "Nothing new" in wed(*command).done().out
     sheet.write_text("qid1,qid2,is_duplicate\n10,11,maybe\n")
     wed(*command).refused("sheet.csv", '"maybe" for 10 and 11')
+    sheet.write_text("qid;qid1;qid2;is_duplicate\n11.000;10;11.000;no\n")
+    wed(*command).refused("sheet.csv", "may be 11 or 11000")
+    wed("dedup", "--state", state, "--remove", sheet).refused("sheet.csv", "may be 11 or 11000")
     assert contents(state) == before
 
     wed("dedup", "--state", state, "--rebuild", "--model", "any-1").done()
