@@ -28,8 +28,9 @@ WEIGHTS = {
 BALANCED = ("quora dev", "quora", "paws", "written")  # on which the scores are calibrated
 FAR = 0.3  # 49 in 50 random pairs of questions have a lower WED score
 DEDUP_PRECISION = 0.83  # on Quora's held-out pairs; groups come out a little less precise
-# The trees learn only from English, and would be too sure of anything else.
-_UNCOVERED_VALUE = -0.2
+# The trees learn only from English, and would be too sure of anything else. This is the least
+# that keeps four in five non-duplicates apart in the Arabic pairs to tune on.
+_UNCOVERED_VALUE = -0.18
 _RISING = ("wed", "wed_in_order", "sum_cosine", "alike_things", "sentence_cosine")
 _FALLING = ("distant_weight", "distant_share", "sum_difference", "inner_weight")
 

@@ -28,7 +28,7 @@ APART = {
         ("What is the capital of Gambia?", "What is the capital of Zambia?"),
         ("Where is my booking MQGYVV?", "Where is my booking MVQORV?"),
         ("Is vitamin A good for skin?", "Is vitamin D good for skin?"),
-        ("Is this 👍?", "Is this 👎?"),
+        ("What does 👍 mean in a text message?", "What does 👎 mean in a text message?"),
     ],
     "asks": [("Who wrote Middlemarch?", "When was Middlemarch written?")],
     "number": [

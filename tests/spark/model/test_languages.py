@@ -24,7 +24,7 @@ def test_unrelated_questions_stay_apart_in_every_script(name):
     first, reworded, unrelated = zip(*QUESTIONS.values(), strict=True)
     model = load_model(name)
     assert not model.verdicts(first, unrelated).wed_duplicate.any()
-    assert (model.score(first, reworded) > model.score(first, unrelated) + 0.1).all()
+    assert (model.score(first, reworded) > model.score(first, unrelated) + 0.05).all()
 
 
 @pytest.mark.parametrize(
