@@ -57,7 +57,7 @@ def best_pairs(
 
 def _grouped(judge: Judge, pairs: DataFrame, reach: Reach, ties: Callable[[], Ties]) -> DataFrame:
     """One task streams the pairs, and does little with each. The unsure have a null `joins`."""
-    lowest = judge.lowest
+    lowest, names = judge.lowest, [*_PAIR, "joins"]
 
     def group(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         grouping, unsure, matched, searched = Grouping(ties()), [], [], []
@@ -67,10 +67,9 @@ def _grouped(judge: Judge, pairs: DataFrame, reach: Reach, ties: Callable[[], Ti
                 for name in ("a", "b", "score", "match", "full", "turn")
             )
             rows, joins = grouping.best(a, b, match, score >= lowest)
-            schema = (
-                best := batch.select(_PAIR).take(rows).append_column("joins", pa.array(joins))
-            ).schema
-            yield best
+            # By names alone: Spark may have marked a column as never null, and the unsure are.
+            columns = [*batch.select(_PAIR).take(rows).columns, pa.array(joins)]
+            yield pa.RecordBatch.from_arrays(columns, names)
             asking, starts, lengths = np.unique(a, return_index=True, return_counts=True)
             latest = np.maximum.reduceat(turn, starts)
             hiding = full & (turn == np.repeat(latest, lengths)) & grouping.are_members(b)
@@ -83,8 +82,8 @@ def _grouped(judge: Judge, pairs: DataFrame, reach: Reach, ties: Callable[[], Ti
             )
             ranks = np.unique(np.concatenate(unsure))
             ranks = ranks[~grouping.are_members(ranks)]
-            blanks = [pa.nulls(len(ranks), kind) for kind in schema.types[1:]]
-            yield pa.RecordBatch.from_arrays([pa.array(ranks), *blanks], schema.names)
+            blanks = [pa.nulls(len(ranks), column.type) for column in columns[1:]]
+            yield pa.RecordBatch.from_arrays([pa.array(ranks), *blanks], names)
 
     flags = {
         "match": judge.match,
