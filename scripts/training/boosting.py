@@ -9,7 +9,6 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression
 
 from wed_core.arrays import Bools, Floats
-from wed_core.metrics import Objective
 from wed_core.relations.facts import UNCOVERED
 from wed_core.trees import Forest, Tree, sigmoid
 from wed_spark.model.boosted import Boosted
@@ -27,7 +26,9 @@ WEIGHTS = {
 }  # fmt: skip
 BALANCED = ("quora dev", "quora", "paws", "written")  # on which the scores are calibrated
 FAR = 0.3  # 49 in 50 random pairs of questions have a lower WED score
-DEDUP_PRECISION = 0.83  # on Quora's held-out pairs; groups come out a little less precise
+# By measure_dedup.py --tuning: under 4% of banking77's merges cross intents, and Quora's recall
+# stays over 0.4. The scores are calibrated, so it suits a model with an encoder too.
+_DEDUP_THRESHOLD = 0.82
 # The trees learn only from English, and would be too sure of anything else. This is the least
 # that keeps four in five non-duplicates apart in the Arabic pairs to tune on.
 _UNCOVERED_VALUE = -0.18
@@ -83,8 +84,6 @@ def fitted(lessons: Lessons, seed: int) -> tuple[ModelSpec, pd.DataFrame]:
     platt = LogisticRegression(C=1e6).fit(logits[even, None], labels[even], lessons.weights[even])
     scale, shift = platt.coef_.item(), platt.intercept_.item()
     scores = np.where(lessons.free, sigmoid(scale * logits + shift), -np.inf)
-    quora = held & (pairs.source == "quora").to_numpy()
-    strict, _ = Objective("precision", DEDUP_PRECISION).best(scores[quora], labels[quora])
 
     forest, values, _ = lessons.fit(np.ones(len(pairs), bool), seed)
     trees = tuple(_scaled(tree, scale) for tree in forest.trees)
@@ -96,7 +95,7 @@ def fitted(lessons: Lessons, seed: int) -> tuple[ModelSpec, pd.DataFrame]:
     words[UNCOVERED] = _UNCOVERED_VALUE
     forest = Forest(round(forest.bias * scale + shift, 4), trees)
     boosted = Boosted(lessons.spec.feature_names, forest, lessons.far, 0.02, words)
-    spec = replace(lessons.spec, boosted=boosted, dedup_threshold=round(strict, 2))
+    spec = replace(lessons.spec, boosted=boosted, dedup_threshold=_DEDUP_THRESHOLD)
     return spec, pairs.assign(score=scores)[held]
 
 
