@@ -31,14 +31,18 @@ def methods(texts: Sequence[str]) -> dict[str, tuple[Method, int | None]]:
         "wmdistance": (_wmdistance(texts), _FOR_WMDISTANCE),
         "MiniLM": (lambda a, b: minilm.cosines(as_arrow(a), as_arrow(b)), _FOR_MINILM),
         "en-deep-1, verdicts": (deep.verdicts, _FOR_MINILM),
-        "default, verdicts, cold": (lambda a, b: load_model().verdicts(a, b), None),
+        "default, verdicts, cold": (_cold("default"), None),
         "default, verdicts, warm": (default.verdicts, None),
         "en-1, scores, cold": (lambda a, b: load_model("en-1").score(a, b), None),
         "en-1, scores, warm": (plain.score, None),
-        "en-boosted-1, verdicts, cold": (lambda a, b: load_model("en-boosted-1").verdicts(a, b), None),
-        "any-1, verdicts, cold": (lambda a, b: load_model("any-1").verdicts(a, b), None),
+        "en-boosted-1, verdicts, cold": (_cold("en-boosted-1"), None),
+        "any-1, verdicts, cold": (_cold("any-1"), None),
         "RapidFuzz on tokens": (_rapidfuzz, None),
-    }  # fmt: skip
+    }
+
+
+def _cold(name: str) -> Method:
+    return lambda lefts, rights: load_model(name).verdicts(lefts, rights)
 
 
 def _wmdistance(texts: Sequence[str]) -> Method:

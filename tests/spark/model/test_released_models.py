@@ -1,22 +1,61 @@
+import hashlib
 import json
+import os
 
 import numpy as np
+import pandas as pd
 import pytest
 
-from tests.samples import GOLDEN
+from tests.samples import GOLDEN, PAIRS
 from wed_core.conflicts.screen import KINDS
-from wed_spark import load_model
+from wed_spark import WedError, load_model
+from wed_spark.model.loading import BUILT_IN
+
+AWKWARD = {"en-1": 1, "en-boosted-1": 1, "en-2": 2, "any-1": 2, "en-deep-1": 2}
+released = pytest.mark.parametrize(
+    "name",
+    [pytest.param(name, marks=[pytest.mark.oldest] * ("deep" not in name)) for name in AWKWARD],
+)
 
 
-@pytest.mark.oldest
-@pytest.mark.parametrize(("name", "file"), [("en-1", "awkward-1"), ("en-boosted-1", "awkward-1")])
-def test_awkward_texts_keep_their_tokens_scores_and_verdicts(name, file):
-    rows = list(map(json.loads, (GOLDEN / f"{file}.jsonl").read_bytes().splitlines()))
-    model = load_model(name)
+def loaded(name):
+    try:
+        return load_model(name)
+    except WedError as error:
+        if "could not be fetched" in str(error) and not os.environ.get("CI"):
+            pytest.skip(f"{name} needs a download")
+        raise
+
+
+def test_every_built_in_model_is_pinned():
+    assert {file.stem for file in BUILT_IN.glob("*.json")} == set(AWKWARD)
+
+
+@released
+def test_released_models_never_change(name):
+    pinned, pairs = json.loads((GOLDEN / "released.json").read_text())[name], pd.read_csv(PAIRS)
+    text = (BUILT_IN / f"{name}.json").read_text()
+    assert hashlib.sha256(text.encode()).hexdigest() == pinned["sha256"]
+    scores = loaded(name).score(pairs.question1, pairs.question2)
+    assert scores == pytest.approx(pinned["scores"], abs=1e-4)
+
+
+@released
+def test_awkward_texts_keep_their_tokens_scores_and_verdicts(name):
+    lines = (GOLDEN / f"awkward-{AWKWARD[name]}.jsonl").read_bytes().splitlines()
+    rows, model = list(map(json.loads, lines)), loaded(name)
     verdicts = model.judge(*zip(*(row["texts"] for row in rows), strict=True))
     scores, conflicts, duplicates = zip(*(row[name] for row in rows), strict=True)
     assert verdicts.score == pytest.approx(np.array(scores, float), abs=1e-4, nan_ok=True)
     assert tuple((None, *KINDS)[code] for code in verdicts.conflict) == conflicts
     assert tuple(verdicts.duplicate(model.threshold)) == duplicates
     for row in rows:
-        assert [" ".join(model.spec.rules.tokenize(text)) for text in row["texts"]] == row["tokens"]
+        tokens = row["tokens"] if AWKWARD[name] == 1 else row["tokens"][model.spec.tokens]
+        assert [" ".join(model.spec.rules.tokenize(text)) for text in row["texts"]] == tokens
+
+
+@pytest.mark.oldest
+def test_a_stored_adapted_model_of_format_2_keeps_its_scores():
+    pairs = pd.read_csv(PAIRS).iloc[[0, 4, 8, 15, 24]]
+    scores = load_model(GOLDEN / "model-2.json").score(pairs.question1, pairs.question2)
+    assert scores == pytest.approx([0.50844, 0.4985, 0.58379, 0.40627, 0.52009], abs=1e-4)

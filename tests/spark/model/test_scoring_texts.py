@@ -1,5 +1,3 @@
-import hashlib
-import json
 import pickle
 import shutil
 
@@ -14,7 +12,6 @@ from wed_core.plain import align
 from wed_core.text import ENGLISH_1, TOKEN_RULES
 from wed_spark import WedError, load_model
 from wed_spark.model.encoder import STATUSES, Encoder, as_arrow
-from wed_spark.model.loading import BUILT_IN
 from wed_spark.model.scorer import Scorer
 
 pieces = st.sampled_from(
@@ -184,16 +181,3 @@ def test_missing_texts_score_nan_and_other_values_are_named(model):
         model.score(["a", 7], ["a", "b"])
     with pytest.raises(WedError, match="Text 0 holds a lone surrogate"):
         model.score(["a"], ["a\ud800"])
-
-
-@pytest.mark.oldest
-def test_released_models_never_change():
-    pairs = pd.read_csv(PAIRS)
-    for name, released in json.loads((GOLDEN / "released.json").read_text()).items():
-        assert (
-            hashlib.sha256((BUILT_IN / f"{name}.json").read_text().encode()).hexdigest()
-            == released["sha256"]
-        )
-        assert load_model(name).score(pairs.question1, pairs.question2) == pytest.approx(
-            released["scores"], abs=1e-4
-        )
