@@ -8,15 +8,23 @@ from wed_spark.model.language import Languages
 
 # A question, another wording of it, and an unrelated one. They are model-labelled.
 QUESTIONS = {
-    "de": ("Wie kann ich mein Passwort ändern?", "Wie ändere ich mein Passwort?", "Wann fährt der letzte Zug nach Hause?"),
-    "es": ("¿Cómo puedo cambiar mi contraseña?", "Como cambio mi contraseña", "¿Cuándo sale el último tren?"),
+    "de": (
+        "Wie kann ich mein Passwort ändern?",
+        "Wie ändere ich mein Passwort?",
+        "Wann fährt der letzte Zug nach Hause?",
+    ),
+    "es": (
+        "¿Cómo puedo cambiar mi contraseña?",
+        "Como cambio mi contraseña",
+        "¿Cuándo sale el último tren?",
+    ),
     "ru": ("Как изменить мой пароль?", "Как мне изменить пароль?", "Когда уходит последний поезд?"),
     "ar": ("كيف أغير كلمة المرور؟", "كيف اغير كلمه المرور الخاصة بي", "متى يغادر القطار الأخير؟"),
     "hi": ("मैं अपना पासवर्ड कैसे बदलूं?", "अपना पासवर्ड कैसे बदलें?", "आखिरी ट्रेन कब जाती है?"),
     "zh": ("怎么修改我的密码？", "我的密码怎么修改", "最后一班火车几点开？"),
     "ja": ("パスワードを変更するには？", "パスワードを変更する方法は？", "最終電車は何時ですか？"),
     "th": ("ฉันจะเปลี่ยนรหัสผ่านได้อย่างไร", "เปลี่ยนรหัสผ่านอย่างไร", "รถไฟเที่ยวสุดท้ายออกกี่โมง"),
-}  # fmt: skip
+}
 
 
 @pytest.mark.parametrize("name", ["any-1", "en-2"])
