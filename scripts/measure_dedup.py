@@ -101,7 +101,7 @@ class Measures:
                 texts[rows.repeat(_NEAREST)], texts[nearest.ravel()]
             )
             matches = verdicts.duplicate(threshold).reshape(nearest.shape)
-            missed += list((matches & (nearest < rows[:, None])).any(axis=1))
+            missed += [row.any() for row in matches & (nearest < rows[:, None])]
         return float(np.mean(missed))
 
     def _stopped(self, name: str, posts: pd.DataFrame, known: Ints, flags: tuple[str, ...]) -> None:

@@ -29,7 +29,8 @@ def halves(data: Path, start: str) -> Iterator[tuple[str, pd.DataFrame, pd.DataF
         yield from ((code, *language(data, code)) for code in LANGUAGES)
     else:
         requests, model = banking(data, "test"), load_model("en-2")
-        yield "banking77", *(neighbour_pairs(requests[n::2], model) for n in (0, 1))
+        own, test = (neighbour_pairs(requests[n::2], model) for n in (0, 1))
+        yield "banking77", own, test
 
 
 def examples(pairs: pd.DataFrame, count: int, model: Model) -> Examples:

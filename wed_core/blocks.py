@@ -47,6 +47,7 @@ def blocks(
     order = np.argsort(shapes.astype(np.int16), kind="stable")
     starts = np.r_[0, np.flatnonzero(np.diff(shapes[order])) + 1]
     len_b, len_a = _WIDTHS[np.stack(np.divmod(shapes[order[starts]], len(_WIDTHS)))].tolist()
+    buckets: list[tuple[Ints, int, int]]
     buckets = list(zip(np.split(order, starts[1:]), len_a, len_b, strict=True))
     for group in _sharing(buckets, cells) if mixed else ([bucket] for bucket in buckets):
         parts, lens_a, lens_b = zip(*group, strict=True)

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 
 import numpy as np
 
-from wed_core.arrays import Bools, Ints
+from wed_core.arrays import Bools, Floats, Ints
 from wed_core.conflicts import meaning
 from wed_core.conflicts.figures import other_figure
 from wed_core.conflicts.reading import readings
@@ -83,7 +83,7 @@ def _passive(matching: Matching, in_one: Ints) -> Bools:
     return (in_one & c.BY > 0) & ~(a.inner.any(axis=0) | b.inner.any(axis=0))
 
 
-def _rivals(matching: Matching, open_things: Ints) -> Bools:
+def _rivals(matching: Matching, open_things: Floats) -> Bools:
     """Find two open words that could each be the subject of its text."""
     a, b, column = matching.a, matching.b, matching.cells[2]
     one, other = matching.of_words(a.classes, b.classes)

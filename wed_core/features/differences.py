@@ -185,10 +185,10 @@ def _of_related_words(matching: Matching, cosines: Floats, facts: Facts) -> Feat
     )  # fmt: skip
     batch = cosines.shape[2]
 
-    def total(mask: Bools) -> NDArray[Any]:
+    def total(mask: NDArray[Any]) -> NDArray[Any]:
         return np.bincount(column[mask], minlength=batch)
 
-    def greatest(mask: Bools, values: NDArray[Any]) -> Floats:
+    def greatest(mask: NDArray[Any], values: NDArray[Any]) -> Floats:
         best = np.full(batch, -1, np.float32)
         np.maximum.at(best, column[mask], values.astype(np.float32))
         return best

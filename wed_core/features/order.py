@@ -37,7 +37,7 @@ def pivots(of_things: Ints, alike: Bools) -> Bools:
     place = np.arange(1, alike.shape[1] + 1, dtype=np.int16)[:, None]
     latest = np.maximum.accumulate(of_things)
     earliest = np.minimum.accumulate((of_things + (of_things == 0) * place[-1])[::-1])[::-1]
-    return (alike & (latest[:, None] > place) & (earliest[:, None] < place)).any(axis=1)
+    return np.asarray((alike & (latest[:, None] > place) & (earliest[:, None] < place)).any(axis=1))
 
 
 def order_of(own: Side, other: Side, alike: Bools) -> dict[str, NDArray[Any]]:

@@ -52,8 +52,8 @@ class Topics:
                 length = np.linalg.norm(left[rows] + right[rows], axis=1, keepdims=True)
                 own = (a + b > _ITSELF * length) | (a > _ITSELF) | (b > _ITSELF)
                 a[own] = b[own] = -1
-            (familiar_a, a), (familiar_b, b) = _profiles(a), _profiles(b)
-            found[rows] = np.c_[familiar_a + familiar_b, _squares(a - b)] / 2
+            (familiar_a, of_a), (familiar_b, of_b) = _profiles(a), _profiles(b)
+            found[rows] = np.c_[familiar_a + familiar_b, _squares(of_a - of_b)] / 2
         return found
 
     def require(self, dimensions: int) -> None:

@@ -156,7 +156,7 @@ class Adapter:
         if not (self.has_topics and vectors):
             return None, lesson
         topics = Topics(tuple(dict.fromkeys(vectors))[:_MAX_TOPICS])
-        measures = topics.measures(*lesson.sides, unseen=True)
+        measures = topics.measures(lesson.sides[0], lesson.sides[1], unseen=True)
         familiar, apart = few_weights(
             measures, lesson.logits, lesson.targets, lesson.weights, _EXPECTED, _FIRMNESS, _BOUNDS
         ).tolist()
