@@ -7,6 +7,7 @@ import sys
 import pytest
 
 from tests.samples import ROOT, summary_of
+from wed_spark import load_model
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -29,7 +30,7 @@ def test_the_readmes_commands_run(tmp_path):
         for line in block.splitlines()
         if "pytest" not in line
     ]
-    assert len(commands) == 4
+    assert len(commands) == 5
     for command in commands:
         environment = os.environ | {"WED_VENV": str(tmp_path / ".venv")}
         run = subprocess.run(
@@ -50,6 +51,21 @@ def test_the_python_examples_run(spark, page):
     names = {"spark": spark}
     exec(program, names)
     assert names["model"].threshold > 0
+
+
+def test_the_readmes_verdicts_are_those_of_the_default_model():
+    rows = re.findall(
+        r"(?m)^\| (.*) \| (.*) \| (0\.\d\d) \| (\w*) ?\| (true|false) \|$",
+        PAGES[0].read_text(encoding="utf-8"),
+    )
+    lefts, rights, *shown = zip(*rows, strict=True)
+    verdicts = load_model().verdicts(lefts, rights)
+    assert len(rows) == 6
+    assert shown == [
+        tuple(f"{score:.2f}" for score in verdicts.wed_score),
+        tuple(verdicts.wed_conflict.fillna("")),
+        tuple(str(duplicate).lower() for duplicate in verdicts.wed_duplicate),
+    ]
 
 
 def test_the_worked_example_is_what_explain_prints(wed_alone):
