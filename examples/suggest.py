@@ -1,7 +1,6 @@
 """Suggest earlier questions: flask --app 'examples/suggest.py:create_app("STATE")' run"""
 
 import threading
-import time
 from dataclasses import asdict
 
 from flask import Flask, request
@@ -11,11 +10,11 @@ from wed_spark import WedError, open_corpus
 
 def create_app(state: str, seconds_between_looks: float = 60) -> Flask:
     app, corpus = Flask(__name__), open_corpus(state)
+    stop = app.extensions["stop"] = threading.Event()  # set it to follow no longer
 
     def follow_the_nights() -> None:
         nonlocal corpus
-        while True:
-            time.sleep(seconds_between_looks)
+        while not stop.wait(seconds_between_looks):
             try:
                 if not corpus.is_current():
                     corpus = open_corpus(state)  # requests use the old one until this returns

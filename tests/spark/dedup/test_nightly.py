@@ -148,7 +148,8 @@ def test_review_is_inert_in_a_spreadsheet_and_readable_by_tune(night, state, spa
         {1: "=HYPERLINK(1) why is grass green?", 2: "=HYPERLINK(1) why is the grass green?"}
     ).done()
     review = latest(state) / "review.csv"
-    [row] = csv.DictReader(review.read_text(encoding="utf-8-sig").splitlines())
+    rows = csv.DictReader(review.read_text(encoding="utf-8-sig").splitlines())
+    [row] = (row for row in rows if row["qid1"] == "1")
     assert row["question1"].startswith("'=") and row["is_duplicate"] == ""
     review.write_text(review.read_text().replace(',""', ',"yes"'))
     assert (

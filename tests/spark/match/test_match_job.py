@@ -196,6 +196,7 @@ from wed_spark.match import ranking
 sides = [spark.createDataFrame(pd.read_csv(file)) for file in {[str(TICKETS), str(FAQ)]!r}]
 for ranking.BROADCAST_BYTES in (2**20, 4_000, 0):
     rows = match_questions(*sides, model="en-1").toPandas()
+    rows.attrs.clear()  # Connect's plan metrics, which pandas cannot write
     rows.to_parquet(f"{{ranking.BROADCAST_BYTES}}.parquet")
 """
     on_connect(program)
@@ -214,7 +215,7 @@ def test_the_web_example_answers_while_a_night_publishes_and_prunes(wed, tmp_pat
     assert example.read_text() in (ROOT / "docs" / "match.md").read_text(encoding="utf-8")
     shutil.copytree(GOLDEN / "state-1", state)
     app = runpy.run_path(str(example))["create_app"](str(state), 0.2)
-    server, stop = make_server("127.0.0.1", 0, app, threaded=True), threading.Event()
+    server, stop = make_server("127.0.0.1", 0, app, threaded=True), app.extensions["stop"]
     threading.Thread(target=server.serve_forever, daemon=True).start()
 
     def ask_until_the_new_run():
@@ -235,6 +236,5 @@ def test_the_web_example_answers_while_a_night_publishes_and_prunes(wed, tmp_pat
         finally:
             stop.set()
             server.shutdown()
-            shutil.rmtree(state)
     assert answers[0]["run"] == 1 and all(answer["matches"] for answer in answers)
     assert answers[-1]["matches"][0]["id"] == 99
