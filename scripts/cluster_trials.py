@@ -87,8 +87,12 @@ class Trials:
     def _here(self, file_system: str) -> str:
         top = self._fresh(file_system)
         for name in ("score", *STEPS):  # the second score replaces the first
-            require(quietly(*step(name, top)) == self.expected[name], f"{name} is as it is locally")
+            self._compare(name, quietly(*step(name, top)))
         return top
+
+    def _compare(self, name: str, found: Any) -> None:
+        local = self.expected[name]
+        require(found == local, f"{name} is as it is locally:\n{found}\n{local}")
 
     def _on_yarn(self, mode: str, file_system: str, names: tuple[str, ...]) -> None:
         top = self._fresh(file_system)
@@ -110,7 +114,7 @@ class Trials:
             )  # fmt: skip
             note = (Location.of(output) / "failure.json").read_json()
             require(not submitted.returncode, f"{name} succeeds: {note} {submitted.stdout[-6000:]}")
-            require(result(output) == self.expected[name], f"{name} is as it is locally")
+            self._compare(name, result(output))
 
     def _table(self, name: str, kind: str) -> None:
         """The output lies beside the table, and the table grows between a failure and its rerun."""

@@ -8,12 +8,15 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from pyspark.sql import SparkSession
 
+from wed_core.arrays import Floats
 from wed_spark.cli.app import run
 from wed_spark.cli.launching import launch
 from wed_spark.cli.session import DEFAULTS, local_properties
@@ -80,8 +83,25 @@ def result(output: str) -> Any:
     return summary.get("rows"), summary.get("duplicates"), tables
 
 
-def _table(folder: Location) -> list[str]:
+@dataclass(frozen=True)
+class _Table:
+    """Sorted rows. The last bit of a float32 can depend on the process that computed it."""
+
+    cells: str
+    numbers: Floats
+
+    def __eq__(self, other: object) -> bool:
+        return (
+            isinstance(other, _Table)
+            and self.cells == other.cells
+            and np.allclose(self.numbers, other.numbers, atol=1e-5, equal_nan=True)
+        )
+
+
+def _table(folder: Location) -> _Table:
     with tempfile.TemporaryDirectory() as copy:
         folder.download(Path(copy, "table"))
-        rows = pd.read_parquet(Path(copy, "table")).round(5).to_csv(index=False)
-    return sorted(rows.splitlines())
+        rows = pd.read_parquet(Path(copy, "table"))
+    rows = rows.sort_values(list(rows.select_dtypes(exclude="float")), ignore_index=True)
+    numbers = rows.select_dtypes("float")
+    return _Table(rows.drop(columns=numbers.columns).to_csv(), numbers.to_numpy(float))
