@@ -16,7 +16,13 @@ from wed_spark.tuning.adapting import Adapter
 from wed_spark.tuning.boosting import boost
 from wed_spark.tuning.examples import Examples
 from wed_spark.tuning.search import Space, search, trials
-from wed_spark.tuning.thresholds import better_half, dedup_threshold, pair_threshold
+from wed_spark.tuning.thresholds import (
+    Strict,
+    better_half,
+    dedup_threshold,
+    pair_threshold,
+    precision_to_keep,
+)
 
 HELD_OUT = 0.2
 _FOLDS = 5
@@ -78,7 +84,7 @@ def finish(spec: ModelSpec, examples: Examples, recipe: Recipe) -> ModelSpec:
     scores = _without_conflicts(scores, verdicts)
     threshold = pair_threshold(scores, examples.labels, recipe.objective)
     least = better_half(scores, examples.labels, threshold)
-    return _with_thresholds(spec, threshold, least, scores, examples.labels)
+    return _with_thresholds(spec, threshold, dedup_threshold(scores, examples.labels, least))
 
 
 Fit = tuple[ModelSpec, Bools, Floats, Bools]  # the model; the held-out pairs, scores and verdicts
@@ -122,16 +128,15 @@ def _adapt(examples: Examples, recipe: Recipe, tick: Tick) -> Fit:
     kept = recipe.objective.kind == "accuracy"
     threshold = start.threshold if kept else pair_threshold(free, labels, recipe.objective)
     least = max(start.dedup_threshold or 0, threshold)
-    spec = _with_thresholds(replace(start, boosted=boosted), threshold, least, free, labels)
+    merged = examples.take(held).judge(start).duplicate(start.dedup_threshold or start.threshold)
+    strict = dedup_threshold(free, labels, least, precision_to_keep(merged, labels))
+    spec = _with_thresholds(replace(start, boosted=boosted), threshold, strict)
     sense = {"before": adapter.sense._asdict(), "after": adapter.common_sense(spec)._asdict()}
     spec = replace(spec, tuning={**spec.tuning, "common_sense": sense})
     return spec, held, scores[held], free >= threshold
 
 
-def _with_thresholds(
-    spec: ModelSpec, threshold: float, least: float, scores: Floats, labels: Bools
-) -> ModelSpec:
-    strict = dedup_threshold(scores, labels, least)
+def _with_thresholds(spec: ModelSpec, threshold: float, strict: Strict) -> ModelSpec:
     return replace(
         spec,
         threshold=threshold,

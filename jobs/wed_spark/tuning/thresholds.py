@@ -9,7 +9,7 @@ from wed_core.metrics import Confusion, Objective
 from wed_spark.errors import WedError
 
 THRESHOLD_SMOOTHING = 0.05
-DEDUP_PRECISION = 0.9
+DEDUP_PRECISION, _HIGHEST_AIM = 0.9, 0.98
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,7 @@ class Strict:
     threshold: float
     precision: float | None
     recall: float | None
-    aim: float = DEDUP_PRECISION
+    aim: float
 
 
 def parse_objective(text: str) -> Objective:
@@ -46,17 +46,28 @@ def pair_threshold(scores: Floats, labels: Bools, objective: Objective) -> float
     return round(threshold, 6)
 
 
-def dedup_threshold(scores: Floats, labels: Bools, least: float) -> Strict:
-    """Return the threshold from `least` up with the best recall at `DEDUP_PRECISION`.
+def precision_to_keep(merged: Bools, labels: Bools) -> float:
+    """Return what an adapted model must reach, given what the starting one merges.
+
+    A review is mostly yes, which lifts every score: the old threshold would merge far more.
+    """
+    precision = labels[merged].mean() if merged.any() else 0.0
+    return round(float(np.clip(precision, DEDUP_PRECISION, _HIGHEST_AIM)), 2)
+
+
+def dedup_threshold(
+    scores: Floats, labels: Bools, least: float, aim: float = DEDUP_PRECISION
+) -> Strict:
+    """Return the threshold from `least` up with the best recall at a precision of `aim`.
 
     Where no threshold reaches that, it is the one that comes nearest.
     """
     allowed = np.where(scores >= least, scores, -np.inf)
-    found, _ = Objective("precision", DEDUP_PRECISION).best(allowed, labels)
+    found, _ = Objective("precision", aim).best(allowed, labels)
     accepted = allowed[np.isfinite(allowed)]
     threshold = round(found if len(accepted) and found > accepted.min() else least, 6)
     metrics = Confusion.of(scores >= threshold, labels).metrics()
-    return Strict(threshold, metrics["precision"], metrics["recall"])
+    return Strict(threshold, metrics["precision"], metrics["recall"], aim)
 
 
 def better_half(scores: Floats, labels: Bools, threshold: float) -> float:

@@ -3,6 +3,7 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+import pytest
 
 from tests.samples import OPENINGS, PLACES, THINGS, labelled_pairs
 from tests.sentence_encoder import write_encoder
@@ -12,7 +13,7 @@ from wed_spark.model.loading import Model
 from wed_spark.tuning.adapting import Adapter
 from wed_spark.tuning.examples import Examples
 from wed_spark.tuning.starting import starting_models
-from wed_spark.tuning.thresholds import dedup_threshold
+from wed_spark.tuning.thresholds import dedup_threshold, precision_to_keep
 from wed_spark.tuning.written import written_pairs
 
 
@@ -106,6 +107,14 @@ def test_from_refuses_another_method_or_other_vectors(wed, tmp_path):
     start = ["tune", "--from", "default", "--input", "x.csv", "--output", tmp_path / "m.json"]
     wed(*start, "--method", "weighted").refused("--from", "--method")
     wed(*start, "--vectors", "default").refused("--from", "--vectors")
+
+
+@pytest.mark.parametrize(("wrong", "aim"), [(0, 0.98), (4, 0.96), (30, 0.9)])
+def test_adapting_aims_at_the_precision_that_the_starting_model_had(wrong, aim):
+    rank = np.arange(200)
+    labels = (rank >= wrong) & (rank < 100)
+    assert precision_to_keep(rank < 100, labels) == aim
+    assert precision_to_keep(rank < 0, labels) == 0.9
 
 
 def test_the_dedup_threshold_reaches_its_precision_and_keeps_its_floor():
