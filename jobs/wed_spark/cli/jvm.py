@@ -21,6 +21,7 @@ from typing import Any
 from wed_spark.storage.fetching import on_local_disk
 
 SMALL_BYTES, _SMALL_FILES = 200 * 2**20, 2_000
+_GROWTH = {"dedup": 8, "match": 8}  # their vectors and candidates far outweigh their input
 _DAY = 24 * 3600
 _VARIABLES = (
     "SPARK_SUBMIT_OPTS", "PYSPARK_SUBMIT_ARGS", "JDK_JAVA_OPTIONS", "JAVA_TOOL_OPTIONS",
@@ -34,14 +35,15 @@ def java_program() -> str | None:
     return shutil.which(str(Path(home, "bin", "java")) if home else "java")
 
 
-def is_small(places: Sequence[str] | None) -> bool:
+def is_small(places: Sequence[str] | None, job: str = "score") -> bool:
     """Tell whether all that a job reads is on this disk, and is little."""
     paths = [path for path in map(on_local_disk, places or ()) if path]
     if places is None or len(paths) < len(places) or "HADOOP_CONF_DIR" in os.environ:
         return False
     try:
         found = list(islice(_everything_at(paths), _SMALL_FILES))
-        return len(found) < _SMALL_FILES and sum(f.stat().st_size for f in found) < SMALL_BYTES
+        size = sum(f.stat().st_size for f in found) * _GROWTH.get(job, 1)
+        return len(found) < _SMALL_FILES and size < SMALL_BYTES
     except (OSError, ValueError):
         return False
 

@@ -93,7 +93,7 @@ class Session:
 
         def start(streams: dict[str, Any]) -> None:
             if not submitted() and not SparkContext._gateway:
-                self._archive = launch(master or "local[*]", is_small(reads), streams)
+                self._archive = launch(master or "local[*]", is_small(reads, name), streams)
             SparkContext._ensure_initialized()
             if not self._unwanted:
                 # Only once the JVM is up does a SparkConf hold the user's properties.

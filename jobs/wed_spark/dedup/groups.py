@@ -2,16 +2,12 @@
 
 from collections.abc import Callable, Iterable, Iterator
 
-import numpy as np
 import pyarrow as pa
-from pyspark.sql import DataFrame
+from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
-from pyspark.sql.types import BooleanType, StructField, StructType
 
-from wed_core.arrays import Ints
 from wed_spark.dedup.candidates import Candidates
 from wed_spark.dedup.grouping import STORED, Grouping, Ties, no_ties
-from wed_spark.dedup.judging import Judge
 from wed_spark.dedup.neighbours import Queries
 from wed_spark.dedup.sweeping import swept
 from wed_spark.index.reach import Reach
@@ -31,89 +27,78 @@ def best_pairs(
     A kept question whose search members had crowded is searched for again, among the kept alone.
     """
     work, judge = found.work, found.judge
-    known, turn = [pairs.select(*_PAIR, "full", F.lit(0).alias("turn"))], 0
+    known, lists = [pairs.select(*_PAIR)], pairs.where("full").select("a", "b")
+    searched: list[DataFrame] = []
     while True:
-        grouped = work.keep(_grouped(judge, work.union(*known), reach, ties))
-        unsure = grouped.where(F.col("joins").isNull()).select("a")
-        members = grouped.where("joins").select("a", "b")
+        matches = work.union(*known).where(judge.match)
+        members = work.keep(_members(matches, ties))
+        unsure = work.keep(_unsure(found, reach, members, lists, matches, searched))
         if not (count := unsure.count()):
             break
         again = _searched_again(found, reach, unsure, count, members)
         news = again.where(judge.match)
         if not (wrong := news.coalesce(1).select("a").distinct().count()):
             break
-        turn += 1
-        searched = unsure.select("a", F.col("a").alias("b"), F.lit(-1.0).alias("score"))
-        known += [
-            rows.withColumn("turn", F.lit(turn))
-            for rows in (again.select(*_PAIR, "full"), searched)
-        ]
+        known.append(again.select(*_PAIR))
+        searched.append(unsure)
+        others = lists.join(work.lookup(unsure, count), "a", "left_anti")
+        lists = work.union(others, again.where("full").select("a", "b"))
         if wrong > _WORTH_A_SWEEP * count + reach.count:
             with counting(work.spark, found.count, "questions") as progress:
                 crowd = swept(judge, _crowd(found, members, news).repartition(1), no_ties, progress)
                 known.append(work.keep(crowd.where("joins").select(*_PAIR)))
-    return grouped.where(F.col("joins").isNotNull())
+    misses = _nearest_misses(found, work.union(*known), members).withColumn("joins", F.lit(False))
+    return work.keep(work.union(members.withColumn("joins", F.lit(True)), misses))
 
 
-def _grouped(judge: Judge, pairs: DataFrame, reach: Reach, ties: Callable[[], Ties]) -> DataFrame:
-    """One task streams the pairs, and does little with each. The unsure have a null `joins`."""
-    lowest, names = judge.lowest, [*_PAIR, "joins"]
+def _best_first() -> list[Column]:
+    """Rounded, so that the last bits of a score do not choose between two kept questions."""
+    return [-F.round("score", 5), F.col("b")]
+
+
+def _members(matches: DataFrame, ties: Callable[[], Ties]) -> DataFrame:
+    """Return the matches that make members. One task streams them, so it gets no other pair."""
 
     def group(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        grouping, unsure, matched, searched = Grouping(ties()), [], [], []
-        for batch in _whole_lists(batches):
-            a, b, score, match, full, turn = (
-                batch[name].to_numpy(zero_copy_only=False)
-                for name in ("a", "b", "score", "match", "full", "turn")
-            )
-            rows, joins = grouping.best(a, b, match, score >= lowest)
-            # By names alone: Spark may have marked a column as never null, and the unsure are.
-            columns = [*batch.select(_PAIR).take(rows).columns, pa.array(joins)]
-            yield pa.RecordBatch.from_arrays(columns, names)
-            asking, starts, lengths = np.unique(a, return_index=True, return_counts=True)
-            latest = np.maximum.reduceat(turn, starts)
-            hiding = full & (turn == np.repeat(latest, lengths)) & grouping.are_members(b)
-            unsure.append(asking[np.add.reduceat(hiding.astype(int), starts) >= reach.count // 2])
-            searched.append(asking[latest > 0])
-            matched.append(b[match & (b >= 0)])
-        if unsure:
-            unsure += [np.setdiff1d(_popular(matched), np.concatenate(searched))] * bool(
-                reach.probes
-            )
-            ranks = np.unique(np.concatenate(unsure))
-            ranks = ranks[~grouping.are_members(ranks)]
-            blanks = [pa.nulls(len(ranks), column.type) for column in columns[1:]]
-            yield pa.RecordBatch.from_arrays([pa.array(ranks), *blanks], names)
+        grouping = Grouping(ties())
+        for batch in batches:
+            yield batch.take(grouping.chosen(batch["a"].to_numpy(), batch["b"].to_numpy()))
 
-    flags = {
-        "match": judge.match,
-        "full": F.coalesce("full", F.lit(False)),
-        "turn": F.coalesce("turn", F.lit(0)),
-    }
-    # Rounded, so that the last bits of a score do not choose between two kept questions.
-    ordered = (
-        pairs.withColumns(flags).coalesce(1).sortWithinPartitions("a", -F.round("score", 5), "b")
+    ordered = matches.coalesce(1).sortWithinPartitions("a", *_best_first())
+    return ordered.mapInArrow(group, matches.schema)
+
+
+def _unsure(
+    found: Candidates,
+    reach: Reach,
+    members: DataFrame,
+    lists: DataFrame,
+    matches: DataFrame,
+    searched: list[DataFrame],
+) -> DataFrame:
+    """Return the kept questions whose full list is half members, and the popular ones.
+
+    A crowd can fill many cells, whose first questions find nothing in the few they probe.
+    """
+    gone, one = found.work.lookup(members.select("a"), found.count), F.lit(1)
+    signs = found.work.union(
+        lists.join(gone.toDF("b"), "b", "left_semi").select("a", one.alias("hiding")),
+        matches.where(F.col("b") >= 0).select(F.col("b").alias("a"), one.alias("matched")),
+        *(rows.withColumn("matched", F.lit(0)) for rows in searched),  # popular only once
     )
-    kinds = [(name, pairs.schema[name].dataType) for name in _PAIR] + [("joins", BooleanType())]
-    return ordered.mapInArrow(group, StructType([StructField(*kind) for kind in kinds]))
+    crowded = F.count("hiding") >= reach.count // 2
+    popular = (F.sum("matched") >= _POPULAR) & (F.min("matched") > 0) & F.lit(bool(reach.probes))
+    kept = signs.join(gone, "a", "left_anti").groupBy("a").agg((crowded | popular).alias("unsure"))
+    return kept.where("unsure").select("a")
 
 
-def _whole_lists(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-    """Cut the batches anew, so that each question's pairs are in one."""
-    rest: list[pa.RecordBatch] = []
-    for batch in filter(len, batches):
-        [batch] = pa.Table.from_batches([*rest, batch]).combine_chunks().to_batches()
-        a = batch["a"].to_numpy()
-        if last := int(a.searchsorted(a[-1])):
-            yield batch[:last]
-        rest = [batch[last:]]
-    yield from rest
-
-
-def _popular(matched: list[Ints]) -> Ints:
-    """A crowd can fill many cells, whose first questions find nothing in the few they probe."""
-    ranks, counts = np.unique(np.concatenate(matched), return_counts=True)
-    return ranks[counts >= _POPULAR]
+def _nearest_misses(found: Candidates, pairs: DataFrame, members: DataFrame) -> DataFrame:
+    """Return each kept question's best pair with another kept one."""
+    gone = found.work.lookup(members.select("a"), found.count)
+    close = pairs.where(F.col("score") >= found.judge.lowest)
+    kept = close.join(gone, "a", "left_anti").join(gone.toDF("b"), "b", "left_anti")
+    place = F.row_number().over(Window.partitionBy("a").orderBy(*_best_first()))
+    return kept.withColumn("place", place).where("place = 1").select(*_PAIR)
 
 
 def _searched_again(
