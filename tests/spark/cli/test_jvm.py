@@ -31,6 +31,9 @@ def test_only_a_job_known_to_be_small_goes_without_the_optimising_compiler(tmp_p
     assert is_small([f"{tmp_path}/little.csv", f"file:{tmp_path}/new-state"])
     for large in ("in", "i*/*/*.csv", "{in,out}"):
         assert not is_small([f"{tmp_path}/little.csv", f"{tmp_path}/{large}"])
+    with (middling := tmp_path / "middling.csv").open("w") as file:
+        file.truncate(jvm.SMALL_BYTES // 4)
+    assert is_small([str(middling)]) and not is_small([str(middling)], "dedup")
     assert not is_small(["hdfs:///pairs"]) and not is_small(None)
     assert "-XX:TieredStopAtLevel=1" in quick_options(HOME, small=True)
     assert quick_options(HOME, small=False) == ["-XX:MetaspaceSize=256m"]
