@@ -15,7 +15,8 @@ from wed_spark.dedup.work import Work, collected
 from wed_spark.index.cells import nearest_cells
 from wed_spark.index.nearest import Points, Search
 from wed_spark.index.reach import Reach
-from wed_spark.runtime.shipping import cores, is_connect
+from wed_spark.runtime.batches import broadcast, chunks, shard_pieces
+from wed_spark.runtime.shipping import cores
 
 _PAIRS = "a long, b long, cosine double, search tinyint"
 _BROADCAST_BYTES = 96 * 2**20  # with what a worker builds beside them
@@ -60,18 +61,9 @@ def scanned(
             )
             for number, queries in enumerate(searches)
         ]
-        pairs = targets.mapInArrow(_scan(index, _sent(work, parts)), _PAIRS)
+        pairs = targets.mapInArrow(_scan(index, broadcast(work.spark, parts)), _PAIRS)
         found.append(pairs if passes == 1 else work.keep(pairs))
     return work.union(*found)
-
-
-def _sent(
-    work: Work, parts: list[tuple[Points, Reach]]
-) -> Callable[[], list[tuple[Points, Reach]]]:
-    if is_connect(work.spark):
-        return lambda: parts
-    broadcast = work.spark.sparkContext.broadcast(parts)
-    return lambda: broadcast.value
 
 
 def _scan(
@@ -79,7 +71,7 @@ def _scan(
 ) -> Callable[[Iterable[pa.RecordBatch]], Iterator[pa.RecordBatch]]:
     def scan(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         searches = [(asking, Search(asking, r.count, r.floor)) for asking, r in sent()]
-        for chunk in _chunks(batches):
+        for chunk in chunks(batches, _ROWS_AT_ONCE):
             targets = _points(index, chunk)
             for _, search in searches:
                 search.offer(targets)
@@ -100,13 +92,15 @@ def joined(work: Work, index: Index, queries: Queries, targets: DataFrame, count
     rows = work.union(held.withColumn("asks", F.lit(0)), asking.withColumn("asks", F.lit(1)))
 
     def join(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        for _, pieces in groupby(_pieces(batches), key=lambda piece: piece["shard"][0].as_py()):
+        for _, pieces in groupby(
+            shard_pieces(batches), key=lambda piece: piece["shard"][0].as_py()
+        ):
             found: list[Points] = []
             for asks, some in groupby(pieces, key=lambda piece: piece["asks"][0].as_py()):
                 if not asks:
-                    found = [_points(index, chunk) for chunk in _chunks(some, 4 * _ROWS_AT_ONCE)]
+                    found = [_points(index, chunk) for chunk in chunks(some, 4 * _ROWS_AT_ONCE)]
                     continue
-                for chunk in _chunks(some, _ROWS_AT_ONCE * 16 // max(16, reach.probes or 0)):
+                for chunk in chunks(some, _ROWS_AT_ONCE * 16 // max(16, reach.probes or 0)):
                     probed = pc.list_flatten(chunk["cells"]).to_numpy().reshape(len(chunk), -1)
                     points = replace(_points(index, chunk), cells=probed)
                     search = Search(points, reach.count, reach.floor)
@@ -157,22 +151,3 @@ def _pairs(asking: Points, search: Search, number: int) -> pa.RecordBatch:
         np.full(len(found.rows), number, np.int8),
     )
     return pa.RecordBatch.from_arrays(list(map(pa.array, columns)), ["a", "b", "cosine", "search"])
-
-
-def _chunks(batches: Iterable[pa.RecordBatch], rows: int = _ROWS_AT_ONCE) -> Iterator[pa.Table]:
-    held: list[pa.RecordBatch] = []
-    for batch in batches:
-        held.append(batch)
-        if sum(map(len, held)) >= rows:
-            yield pa.Table.from_batches(held)
-            held = []
-    if held:
-        yield pa.Table.from_batches(held)
-
-
-def _pieces(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-    """Cut the batches wherever the shard changes, or targets give way to queries."""
-    for batch in filter(len, batches):
-        kinds = 2 * batch["shard"].to_numpy() + batch["asks"].to_numpy()
-        bounds = [0, *(np.flatnonzero(np.diff(kinds)) + 1).tolist(), len(batch)]
-        yield from (batch[start:stop] for start, stop in zip(bounds, bounds[1:], strict=False))

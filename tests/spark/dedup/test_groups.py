@@ -1,7 +1,11 @@
+from pathlib import Path
+
 import pytest
 
 from tests.samples import corpus
+from tests.spark.dedup.states import groups
 from wed_spark import WedError, find_duplicates
+from wed_spark.dedup import work
 
 
 @pytest.mark.oldest
@@ -43,3 +47,11 @@ def test_scopes_stay_apart_and_unscorable_questions_stand_alone(spark):
     }
     with pytest.raises(WedError, match="two texts"):
         find_duplicates(frame, "site", "body")
+
+
+@pytest.mark.parametrize("one_task_under", [work.ONE_TASK_UNDER, 0])
+def test_a_crowd_of_near_copies_is_one_group(wed, tmp_path, monkeypatch, one_task_under):
+    monkeypatch.setattr(work, "ONE_TASK_UNDER", one_task_under)
+    crowd = Path(__file__).with_name("near-copies.csv")
+    wed("dedup", "--input", crowd, "--state", tmp_path / "state", "--model", "en-1").done()
+    assert groups(tmp_path / "state") == dict.fromkeys(map(str, range(300)), "0")
