@@ -1,5 +1,6 @@
 """Sentence encoders in ONNX form: a vector for a whole text."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -14,11 +15,21 @@ from wed_core.byte_vectors import cosines, quantised
 from wed_spark.errors import WedError
 from wed_spark.model.fields import fields, typed
 from wed_spark.storage.fetching import local_copy
-from wed_spark.vectors.table import VectorTable, fingerprint_of
+from wed_spark.vectors.table import VectorTable, fingerprint_of, piece_encoder
 
 _NETWORKS = ("onnx/model.onnx", "model.onnx")
 _POOLED = "sentence_embedding"  # the output of a network that pools for itself
 _MAX_PIECES, _MAX_CHARACTERS = 128, 2_000
+# As tokenizer.json has them: the library's calls for these differ between its versions.
+_UNPADDED_AND_CUT = {
+    "padding": None,
+    "truncation": {
+        "direction": "Right",
+        "max_length": _MAX_PIECES,
+        "strategy": "LongestFirst",
+        "stride": 0,
+    },
+}
 _PIECES_AT_ONCE = 512
 _INSTALL = 'Install the extra: pip install ".[sentences]" in the project\'s folder, on every node'
 
@@ -102,17 +113,14 @@ class SentenceEncoder:
     """Texts to vectors. Only texts of one length share a batch, so none is ever padded."""
 
     def __init__(self, table: VectorTable, sentences: Sentences) -> None:
-        from tokenizers import Tokenizer
-
         runtime, self._settings = _onnxruntime(), sentences
         options = runtime.SessionOptions()
         options.intra_op_num_threads, options.log_severity_level = 1, 4  # Spark has a worker a core
         try:
             self._network = runtime.InferenceSession(table.arrays["network"].tobytes(), options)
-            self._tokenizer: Any = Tokenizer.from_str(table.arrays["pieces"].tobytes().decode())
-            self._tokenizer.no_padding()
-            self._tokenizer.enable_truncation(_MAX_PIECES)
-            self.dimensions = self._run(np.array([self._tokenizer.encode("a").ids])).shape[1]
+            definition = json.loads(table.arrays["pieces"].tobytes())
+            self._encode = piece_encoder(json.dumps(definition | _UNPADDED_AND_CUT))
+            self.dimensions = self._run(np.array([self._encode(["a"])[0].ids])).shape[1]
         except Exception as error:  # both libraries raise their own classes
             raise WedError(
                 f"Cannot run the sentence encoder {sentences.encoder}: {str(error)[:300]}. It must "
@@ -123,7 +131,7 @@ class SentenceEncoder:
         """Return a row of bytes for each text, as a corpus stores it. Equal texts run once."""
         distinct = pc.utf8_slice_codeunits(texts, 0, _MAX_CHARACTERS).dictionary_encode()
         spelt = [self._settings.prefix + text for text in distinct.dictionary.to_pylist()]
-        ids = [self._tokenizer.encode(text).ids for text in spelt]
+        ids = [encoding.ids for encoding in self._encode(spelt)]
         lengths = np.array(list(map(len, ids)))
         vectors = np.zeros((len(ids), self.dimensions), np.int8)
         for length in np.unique(lengths[lengths > 0]).tolist():

@@ -106,18 +106,21 @@ def _sum_rows(matrix: Floats, lists: Iterable[Sequence[int]]) -> Floats:
     return sums.take(np.argsort(longest_first), axis=0)
 
 
-def _piece_splitter(
-    definition: str, options: Mapping[str, Any]
-) -> Callable[[Sequence[str]], Iterable[list[int]]]:
+def piece_encoder(definition: str) -> Any:
+    """Return the call that cuts a list of texts into a tokenizer's pieces."""
     from tokenizers import Tokenizer
 
     tokenizer: Any = Tokenizer.from_str(definition)
     # From 1.0 a tokenizer must be compiled; before it, the fast call is the one without offsets.
-    encode = (
-        tokenizer.compile().encode_batch
-        if hasattr(tokenizer, "compile")
-        else tokenizer.encode_batch_fast
-    )
+    if hasattr(tokenizer, "compile"):
+        return tokenizer.compile().encode_batch
+    return tokenizer.encode_batch_fast
+
+
+def _piece_splitter(
+    definition: str, options: Mapping[str, Any]
+) -> Callable[[Sequence[str]], Iterable[list[int]]]:
+    encode = piece_encoder(definition)
     prefix, unknown = options["word_prefix"], options["unknown_piece"]
 
     def split(words: Sequence[str]) -> Iterable[list[int]]:
