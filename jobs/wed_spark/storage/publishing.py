@@ -108,9 +108,11 @@ def leased(output: Location, command: str) -> Iterator[Run]:
         except (LeaseLost, BadOutput, OutputExists):
             raise
         except BaseException as error:
-            with suppress(Exception):
-                lease.confirm()
-                write_failure(output / FAILURE, error)
+            for _ in range(2):  # py4j's handling of an interrupt can cut the next connection too
+                with suppress(Exception):
+                    lease.confirm()
+                    write_failure(output / FAILURE, error)
+                    break
             raise
         else:
             (output / FAILURE).delete()
