@@ -33,7 +33,7 @@ def best_pairs(
         matches = work.union(*known).where(judge.match)
         members = work.keep(_members(matches, ties))
         unsure = work.keep(_unsure(found, reach, members, lists, matches, searched))
-        if not (count := unsure.count()):
+        if not (count := int(unsure.count())):
             break
         again = _searched_again(found, reach, unsure, count, members)
         news = again.where(judge.match)

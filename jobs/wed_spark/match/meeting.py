@@ -42,7 +42,7 @@ class Shelves:
     def of(cls, work: Work, posts: DataFrame, side: Side, blank: Layout, room: int) -> "Shelves":
         """Count the words and, unless a state brings its own, fit the cells."""
         if (layout := side.layout) is None:
-            count = posts.count()
+            count = int(posts.count())  # on Connect 3.5 it is NumPy's, which columns refuse
             drawn = posts.where(F.col("key").bitwiseAND(SAMPLE_BITS) < Layout.sampled(count))
             sample = collected(drawn.select("key", "vector", "body_vector").dropDuplicates(["key"]))
             layout = blank.fitted(sample, count)
