@@ -195,7 +195,8 @@ def test_a_model_without_relations_refuses_their_conflicts(model):
 
 
 def test_a_threshold_with_default_says_which_model_that_is(wed_alone, caplog):
+    caplog.set_level("WARNING")  # an earlier job in this process switches progress lines on
     wed_alone("explain", "a cat", "a dog", "--model", "en-2", "--threshold", 0.9).done()
-    assert "--model" not in caplog.text
+    assert not caplog.text
     wed_alone("explain", "a cat", "a dog", "--threshold", 0.9).done()
     assert "--model en-2" in caplog.text
