@@ -86,7 +86,8 @@ class Bench:
 
     def _dedup(self, checkout: str, source: Path, state: Path, *flags: str) -> Measured:
         top = self._checkouts[checkout]
-        command = "env", f"PYTHONPATH={top}:{top / 'jobs'}", BIN / "wed", "dedup"
+        # A worker imports from its working folder first.
+        command = "env", "-C", top, f"PYTHONPATH={top}:{top / 'jobs'}", BIN / "wed", "dedup"
         return measure([*command, "--input", source, "--state", state, *flags])
 
     def _afresh(self, source: Path, *flags: str, of: str = "now") -> Measured:
@@ -137,15 +138,19 @@ def _costs(took: Measured) -> str:
     )
 
 
+def _folder(name: str) -> Path:
+    return Path(name).resolve()
+
+
 if __name__ == "__main__":
     every = [name for name in vars(Bench) if not name.startswith("_")]
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="the folder that docs/data.md describes")
+    parser.add_argument("data", type=_folder, help="the folder that docs/data.md describes")
     parser.add_argument("--only", nargs="+", choices=every, default=every)
     parser.add_argument("--runs", type=int, default=5)
     parser.add_argument("--sizes", nargs="+", type=int, default=[10**5, 10**6, 5 * 10**6])
-    parser.add_argument("--earlier", type=Path, help="the checkout of a release to compare with")
-    parser.add_argument("--work", type=Path, help="keeps the inputs and the states between runs")
+    parser.add_argument("--earlier", type=_folder, help="the checkout of a release to compare with")
+    parser.add_argument("--work", type=_folder, help="keeps the inputs and the states between runs")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         bench = Bench(arguments, arguments.work or Path(folder))

@@ -15,7 +15,8 @@ from wed_core.byte_vectors import cosines, quantised
 from wed_spark.errors import WedError
 from wed_spark.model.fields import fields, typed
 from wed_spark.storage.fetching import local_copy
-from wed_spark.vectors.table import VectorTable, fingerprint_of, piece_encoder
+from wed_spark.vectors.splitting import piece_encoder
+from wed_spark.vectors.table import VectorTable, fingerprint_of
 
 _NETWORKS = ("onnx/model.onnx", "model.onnx")
 _POOLED = "sentence_embedding"  # the output of a network that pools for itself

@@ -2,9 +2,9 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Literal
 
@@ -16,6 +16,7 @@ from wed_core.spelt_vectors import spelt
 from wed_core.text.scripts import is_latin
 from wed_core.word_table import WordIndex, row_norms
 from wed_spark.errors import WedError
+from wed_spark.vectors.splitting import Pieces, piece_encoder, split_each, split_in_lines, sum_rows
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,7 @@ class VectorTable:
         if self.header.kind == "spelling":
             return spelt(words, self.dimensions)
         if self.header.kind == "pieces":
-            return _sum_rows(self.arrays["matrix"], self._split(words))
+            return sum_rows(self.arrays["matrix"], self._split(words))
         rows = WordIndex(self.arrays["keys"], self.arrays["rows"]).find(words)
         vectors = np.array(self.arrays["matrix"][rows], np.float32)
         unseen = np.flatnonzero(rows < 0)
@@ -77,8 +78,11 @@ class VectorTable:
         return np.array([word.isascii() or is_latin(word) for word in words], bool)
 
     @cached_property
-    def _split(self) -> Callable[[Sequence[str]], Iterable[list[int]]]:
-        return _piece_splitter(self.arrays["tokenizer"].tobytes().decode(), self.header.options)
+    def _split(self) -> Callable[[Sequence[str]], Pieces]:
+        encode = piece_encoder(self.arrays["tokenizer"].tobytes().decode())
+        if self.header.source_format == "wordllama":
+            return partial(split_in_lines, encode)
+        return partial(split_each, encode, self.header.options)
 
     def _from_ngrams(self, words: Sequence[str]) -> Floats:
         from gensim.models.fasttext import ft_ngram_hashes
@@ -86,48 +90,7 @@ class VectorTable:
         ngrams, options = self.arrays["ngrams"], self.header.options
         lists = [ft_ngram_hashes(w, options["min_n"], options["max_n"], len(ngrams)) for w in words]
         counts = np.array([max(len(rows), 1) for rows in lists], np.float32)
-        return _sum_rows(ngrams, lists) / counts[:, None]
-
-
-def _sum_rows(matrix: Floats, lists: Iterable[Sequence[int]]) -> Floats:
-    """Add each list's rows in its order, on which the last bits of released scores depend."""
-    flat: list[int] = []
-    ends = [0]
-    for some in lists:  # kept all at once, they would set the garbage collector off
-        flat += some
-        ends.append(len(flat))
-    used, picks = np.unique(np.array(flat, np.int64), return_inverse=True)
-    rows, counts = matrix[used].astype(np.float32), np.diff(ends)
-    longest_first = np.argsort(-counts, kind="stable")
-    starts = np.array(ends)[longest_first]
-    sums = np.zeros((len(counts), matrix.shape[1]), np.float32)
-    for place, left in enumerate(len(counts) - np.cumsum(np.bincount(counts))[:-1]):
-        sums[:left] += rows.take(picks[starts[:left] + place], axis=0)
-    return sums.take(np.argsort(longest_first), axis=0)
-
-
-def piece_encoder(definition: str) -> Any:
-    """Return the call that cuts a list of texts into a tokenizer's pieces."""
-    from tokenizers import Tokenizer
-
-    tokenizer: Any = Tokenizer.from_str(definition)
-    # From 1.0 a tokenizer must be compiled; before it, the fast call is the one without offsets.
-    if hasattr(tokenizer, "compile"):
-        return tokenizer.compile().encode_batch
-    return tokenizer.encode_batch_fast
-
-
-def _piece_splitter(
-    definition: str, options: Mapping[str, Any]
-) -> Callable[[Sequence[str]], Iterable[list[int]]]:
-    encode = piece_encoder(definition)
-    prefix, unknown = options["word_prefix"], options["unknown_piece"]
-
-    def split(words: Sequence[str]) -> Iterable[list[int]]:
-        encodings = encode([prefix + word for word in words], add_special_tokens=False)
-        return ([] if unknown in (ids := encoding.ids) else ids for encoding in encodings)
-
-    return split
+        return sum_rows(ngrams, Pieces.of(lists)) / counts[:, None]
 
 
 def word_table(
