@@ -11,7 +11,7 @@ from wed_core.arrays import Floats, Ints
 # A leaf's value, or [feature, threshold, the tree for values up to it, the tree for the rest].
 Tree = float | list[Any]
 MAX_LEAVES = 256
-_PAIRS_WORTH_EVERY_SPLIT = 700
+_PAIRS_WORTH_EVERY_SPLIT = 2_000
 
 
 @dataclass(frozen=True)

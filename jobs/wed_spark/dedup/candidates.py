@@ -6,21 +6,24 @@ A question's `rank` says what is earlier: the stored kept questions, then tonigh
 from dataclasses import dataclass
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
+from wed_core.arrays import Ints
 from wed_spark.dedup.grouping import STORED
 from wed_spark.dedup.indexing import lottery
 from wed_spark.dedup.judging import Judge
-from wed_spark.dedup.neighbours import Queries, best_of, joined, scanned
+from wed_spark.dedup.lists import best_of
+from wed_spark.dedup.neighbours import Queries, joined, scanned
 from wed_spark.dedup.work import Work, collected
 from wed_spark.index.cells import nearest_cells
-from wed_spark.index.reach import FREE_PRODUCTS, MAX_PROBES, Reach, Trial
+from wed_spark.index.reach import DEEPEST, FREE_PRODUCTS, MAX_PROBES, Reach, Trial
 from wed_spark.runtime.progress import counting
 
 FEW_QUESTIONS = 20_000  # so few can afford to score every neighbour, so they get no floor
-_TRIAL_QUESTIONS = 2_000
+_TRIAL_QUESTIONS, _WATCHED_OF_MANY = 3_000, 4
 _FEWEST_AUDITED, _MOST_AUDITED = 100, 1_000
 _INDEXED, _AUDIT = 0, 1
 
@@ -85,23 +88,28 @@ class Candidates:
         drawn = self.queries.where(lottery(size, self.count, draw=1))
         audited = lottery(_MOST_AUDITED, self.count, draw=1).alias("audited")
         asked = collected(drawn.select("rank", audited, *index.vector_columns)).sort_by("rank")
-        pairs = self.search([Queries(drawn, size, Reach(index.settings.nearest))], targets)
-        pairs = pairs.select("a", "b", "score", self.judge.match.alias("match"), "cosine", "place")
-        vectors = targets.select(F.col("rank").alias("b"), *index.vector_columns)
-        found = collected(vectors.join(self.work.lookup(pairs, 0), "b"))
+        pairs = self.search([Queries(drawn, size, Reach(DEEPEST))], targets, every=True)
+        found = collected(
+            pairs.select("a", "score", self.judge.match.alias("match"), "cosine", "place", "b")
+        ).sort_by([("a", "ascending"), ("place", "ascending")])
         checking = pc.is_in(found["a"], asked["rank"].filter(asked["audited"]).combine_chunks())
         matched = found["a"].filter(pc.and_(checking, found["match"])).unique().to_pylist()
-        found = found.filter(pc.invert(checking)).sort_by(
-            [("a", "ascending"), ("place", "ascending")]
-        )
-        a, score, match, cosine, place = (
-            found[name].to_numpy() for name in ("a", "score", "match", "cosine", "place")
-        )
-        probed = nearest_cells(index.vectors(asked), index.centroids, MAX_PROBES)
+        *columns, b = (column.to_numpy() for column in found.filter(pc.invert(checking)).columns)
+        trial = Trial(*columns)
+        wanted = trial.wanted()
+        asking = asked.take(asked["rank"].to_numpy().searchsorted(trial.questions[wanted]))
+        cell_size = (self.count + self.stored_count) / len(index.centroids)
+        return trial.reach(self._probes_needed(asking, b[wanted], targets), cell_size), matched
+
+    def _probes_needed(self, asking: pa.Table, ranks: Ints, targets: DataFrame) -> Ints:
+        """Return how many cells each question must probe to meet the target of that rank."""
+        index, listed = self.judge.index, [(rank,) for rank in np.unique(ranks).tolist()]
+        met = targets.join(self.work.listed(listed, "rank long"), "rank")
+        found = collected(met.select("rank", *index.vector_columns)).sort_by("rank")
         homes = nearest_cells(index.vectors(found), index.centroids, 1)
-        meets = probed[asked["rank"].to_numpy().searchsorted(a)] == homes
-        probes = np.where(meets.any(axis=1), meets.argmax(axis=1) + 1, MAX_PROBES)
-        return Trial(a, score, match, cosine, place, probes).reach(index.settings.nearest), matched
+        probed = nearest_cells(index.vectors(asking), index.centroids, MAX_PROBES)
+        meets = probed == homes[found["rank"].to_numpy().searchsorted(ranks)]
+        return np.where(meets.any(axis=1), meets.argmax(axis=1) + 1, MAX_PROBES + 1)
 
     def by_cell(self, reach: Reach, refitting: bool) -> bool:
         """Tell whether the questions are too many to broadcast, and may be shuffled."""
@@ -117,7 +125,7 @@ class Candidates:
             free = FREE_PRODUCTS // (self.count + self.stored_count)
             size = min(max(free, _FEWEST_AUDITED), size, self.count)
             drawn = self.queries.where(lottery(size, self.count, draw=1))
-            searches.append(Queries(drawn, size, Reach(self.judge.index.settings.nearest)))
+            searches.append(Queries(drawn, size, Reach(DEEPEST)))
         pairs = self.search(searches, self.targets(self.queries), by_cell)
         if not reach.probes:
             return pairs, None
@@ -135,19 +143,27 @@ class Candidates:
             size, len(wanted), len(found & wanted)
         )
 
+    def stride(self, reach: Reach) -> int:
+        """Every so many pairs of a full list are watched, to see whether members crowd it."""
+        return 1 if self.count <= FEW_QUESTIONS else reach.count // _WATCHED_OF_MANY
+
     def search(
-        self, searches: list[Queries], targets: DataFrame, by_cell: bool = False
+        self,
+        searches: list[Queries],
+        targets: DataFrame,
+        by_cell: bool = False,
+        every: bool = False,
     ) -> DataFrame:
-        """Return the judged pairs that are near misses or better, or part of a full list."""
+        """Return `every` judged pair, or the near misses and better, and those `watched`."""
         work, index, first = self.work, self.judge.index, searches[0]
         total = self.count + self.stored_count
         if by_cell:
-            pairs = joined(work, index, first, targets, total)
+            lists = joined(work, index, first, targets, total)
         else:
-            pairs = scanned(work, index, searches, targets, total)
-        counts = [queries.reach.count for queries in searches]
+            lists = scanned(work, index, searches, targets, total)
+        pairs = best_of(lists, [queries.reach.count for queries in searches])
+        watched = F.lit(every) | (F.col("full") & (F.col("place") % self.stride(first.reach) == 0))
         # Kept, or one task would run two Python workers; and a broadcast may not take long.
-        pairs = work.keep(best_of(pairs, counts))
+        pairs = work.keep(pairs.withColumn("watched", watched).drop("full"))
         with counting(work.spark, first.count, "questions") as progress:
-            judged = self.judge.judged(work, pairs, first.rows, first.count, targets, progress)
-            return work.keep(judged.where(F.col("full") | (F.col("score") >= self.judge.lowest)))
+            return work.keep(self.judge.judged(work, pairs, first, targets, progress))

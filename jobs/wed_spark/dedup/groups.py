@@ -1,6 +1,7 @@
 """Step 4. Give every pending question an anchor, and leave none kept that matches a kept one."""
 
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 
 import pyarrow as pa
 from pyspark.sql import Column, DataFrame, Window
@@ -27,7 +28,7 @@ def best_pairs(
     A kept question whose search members had crowded is searched for again, among the kept alone.
     """
     work, judge = found.work, found.judge
-    known, lists = [pairs.select(*_PAIR)], pairs.where("full").select("a", "b")
+    known, lists = [pairs.select(*_PAIR)], pairs.where("watched").select("a", "b")
     searched: list[DataFrame] = []
     while True:
         matches = work.union(*known).where(judge.match)
@@ -42,7 +43,7 @@ def best_pairs(
         known.append(again.select(*_PAIR))
         searched.append(unsure)
         others = lists.join(work.lookup(unsure, count), "a", "left_anti")
-        lists = work.union(others, again.where("full").select("a", "b"))
+        lists = work.union(others, again.where("watched").select("a", "b"))
         if wrong > _WORTH_A_SWEEP * count + reach.count:
             with counting(work.spark, found.count, "questions") as progress:
                 crowd = swept(judge, _crowd(found, members, news).repartition(1), no_ties, progress)
@@ -76,7 +77,7 @@ def _unsure(
     matches: DataFrame,
     searched: list[DataFrame],
 ) -> DataFrame:
-    """Return the kept questions whose full list is half members, and the popular ones.
+    """Return the kept questions whose full list is mostly members, and the popular ones.
 
     A crowd can fill many cells, whose first questions find nothing in the few they probe.
     """
@@ -86,7 +87,7 @@ def _unsure(
         matches.where(F.col("b") >= 0).select(F.col("b").alias("a"), one.alias("matched")),
         *(rows.withColumn("matched", F.lit(0)) for rows in searched),  # popular only once
     )
-    crowded = F.count("hiding") >= reach.count // 2
+    crowded = F.count("hiding") * found.stride(reach) > reach.count // 2
     popular = (F.sum("matched") >= _POPULAR) & (F.min("matched") > 0) & F.lit(bool(reach.probes))
     kept = signs.join(gone, "a", "left_anti").groupBy("a").agg((crowded | popular).alias("unsure"))
     return kept.where("unsure").select("a")
@@ -108,9 +109,7 @@ def _searched_again(
     asking = found.queries.join(work.lookup(unsure.toDF("rank"), count), "rank", "left_semi")
     gone = work.lookup(members.select(F.col("a").alias("rank")), found.count)
     kept = found.targets(found.queries.join(gone, "rank", "left_anti"))
-    return found.search(
-        [Queries(asking, count, Reach(wider.count, wider.probes, reach.floor))], kept
-    )
+    return found.search([Queries(asking, count, replace(reach, probes=wider.probes))], kept)
 
 
 def _crowd(found: Candidates, members: DataFrame, news: DataFrame) -> DataFrame:

@@ -14,14 +14,17 @@ from wed_core.byte_vectors import cosines
 from wed_core.conflicts.screen import KINDS
 from wed_spark.dedup.bands import Bands
 from wed_spark.dedup.indexing import Index
+from wed_spark.dedup.neighbours import Queries
 from wed_spark.dedup.work import Work
 from wed_spark.index.vectors import to_matrix
 from wed_spark.model.encoder import as_arrow
+from wed_spark.runtime.batches import chunks
 from wed_spark.runtime.progress import Count
 from wed_spark.runtime.shipping import Shipped
 
 BODY = "body"  # a `stop`, beside the kinds of conflict
 _STOPS = pa.array([None, *KINDS, BODY], pa.string())
+_PAIRS_AT_ONCE, _BYTES_AT_ONCE = 60_000, 16 * 2**20  # fewer would not fill the kernel's blocks
 
 
 @dataclass(frozen=True)
@@ -67,36 +70,34 @@ class Judge:
         return np.nan_to_num(found.score).astype(np.float64), _STOPS.take(stops)
 
     def judged(
-        self,
-        work: Work,
-        pairs: DataFrame,
-        queries: DataFrame,
-        count: int,
-        targets: DataFrame,
-        progress: Count,
+        self, work: Work, pairs: DataFrame, queries: Queries, targets: DataFrame, progress: Count
     ) -> DataFrame:
-        """Add `b_id`, `score` and `stop` to the pairs of ranks `a` and `b`, for `count` queries."""
+        """Add `b_id`, `score` and `stop` to the pairs of ranks `a` and `b`.
+
+        Only those that are near misses or better come back, and those marked as `watched`.
+        """
 
         def side(posts: DataFrame, name: str, *more: Column) -> DataFrame:
             cells = (F.col(column).alias(f"{name}_{column}") for column in ["scope", *self.columns])
             return posts.select(F.col("rank").alias(name), *cells, *more)
 
-        with_targets = side(targets, "b", F.col("id").alias("b_id")).join(
-            work.lookup(pairs, count * self.index.settings.nearest), "b"
-        )
-        asking = work.spread(side(queries, "a"), count, "a").hint("shuffle_hash")
+        count, known = queries.count, side(targets, "b", F.col("id").alias("b_id"))
+        with_targets = work.joined(pairs, count * queries.reach.count, known, "b")
+        asking = work.spread(side(queries.rows, "a"), count, "a").hint("shuffle_hash")
         both = work.spread(with_targets, count, "a").join(asking, "a")
         kept = [*pairs.columns, "b_id"]
         sides = [[f"{name}_{column}" for column in self.columns] for name in "ab"]
 
         def judge(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-            for batch in batches:
-                score, stop = self.verdicts(*([batch[name] for name in names] for names in sides))
-                progress.add(int(np.count_nonzero(batch["place"].to_numpy() == 1)))
-                columns = [*batch.select(kept).columns, pa.array(score), stop]
-                yield pa.RecordBatch.from_arrays(columns, [*kept, "score", "stop"])
+            for table in chunks(batches, _PAIRS_AT_ONCE, _BYTES_AT_ONCE):
+                score, stop = self.verdicts(*([table[name] for name in names] for names in sides))
+                progress.add(int(np.count_nonzero(table["place"].to_numpy() == 1)))
+                wanted = (score >= self.lowest) | table["watched"].to_numpy()
+                judged = table.select(kept).append_column("score", pa.array(score))
+                yield from judged.append_column("stop", stop).filter(wanted).to_batches()
 
         # The search knew the scopes only by their hashes.
         rows = both.where(F.col("a_scope") == F.col("b_scope")).select(*kept, *sides[0], *sides[1])
         added = StructField("score", DoubleType()), StructField("stop", StringType())
+        rows = rows.coalesce(work.tasks(count))  # a join makes as many as Spark's setting says
         return rows.mapInArrow(judge, StructType([*rows.schema.fields[: len(kept)], *added]))

@@ -4,13 +4,13 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from pyspark.sql import DataFrame, Window
+from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from wed_spark.dedup.indexing import Index
+from wed_spark.dedup.lists import LISTS, as_lists
 from wed_spark.dedup.work import Work, collected
 from wed_spark.index.cells import nearest_cells
 from wed_spark.index.nearest import Points, Search
@@ -18,7 +18,6 @@ from wed_spark.index.reach import Reach
 from wed_spark.runtime.batches import broadcast, chunks, shard_pieces
 from wed_spark.runtime.shipping import cores
 
-_PAIRS = "a long, b long, cosine double, search tinyint"
 _BROADCAST_BYTES = 96 * 2**20  # with what a worker builds beside them
 _ROWS_AT_ONCE = 130_000
 
@@ -40,7 +39,7 @@ class Queries:
 def scanned(
     work: Work, index: Index, searches: Sequence[Queries], targets: DataFrame, count: int
 ) -> DataFrame:
-    """Stream the `count` targets past the queries, unshuffled. Pairs name their `search`."""
+    """Stream the `count` targets past the queries, unshuffled, and return their `LISTS`."""
     # Each task gives every query its own best, so few tasks make few pairs.
     targets = _narrow(index, targets).coalesce(max(cores(work.spark), count // 2_000_000))
     passes, found = max(queries.broadcasts(index) for queries in searches), []
@@ -61,8 +60,8 @@ def scanned(
             )
             for number, queries in enumerate(searches)
         ]
-        pairs = targets.mapInArrow(_scan(index, broadcast(work.spark, parts)), _PAIRS)
-        found.append(pairs if passes == 1 else work.keep(pairs))
+        lists = targets.mapInArrow(_scan(index, broadcast(work.spark, parts)), LISTS)
+        found.append(lists if passes == 1 else work.keep(lists))
     return work.union(*found)
 
 
@@ -71,12 +70,12 @@ def _scan(
 ) -> Callable[[Iterable[pa.RecordBatch]], Iterator[pa.RecordBatch]]:
     def scan(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         searches = [(asking, Search(asking, r.count, r.floor)) for asking, r in sent()]
-        for chunk in chunks(batches, _ROWS_AT_ONCE):
+        for chunk in chunks(batches, 2 * _ROWS_AT_ONCE):
             targets = _points(index, chunk)
             for _, search in searches:
                 search.offer(targets)
         for number, (asking, search) in enumerate(searches):
-            yield _pairs(asking, search, number)
+            yield as_lists(asking.ranks, search.found(), number)
 
     return scan
 
@@ -89,6 +88,8 @@ def joined(work: Work, index: Index, queries: Queries, targets: DataFrame, count
         "shard", F.explode(F.array_distinct(F.transform("cells", shard_of)))
     )
     held = _narrow(index, targets).withColumn("shard", shard_of(F.col("cell")))
+    # Spark takes quadratic time to hand Python a run of null lists.
+    held = held.withColumn("cells", F.array().cast("array<int>"))
     rows = work.union(held.withColumn("asks", F.lit(0)), asking.withColumn("asks", F.lit(1)))
 
     def join(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
@@ -106,22 +107,11 @@ def joined(work: Work, index: Index, queries: Queries, targets: DataFrame, count
                     search = Search(points, reach.count, reach.floor)
                     for part in found:
                         search.offer(part)
-                    yield _pairs(points, search, 0)
+                    yield as_lists(points.ranks, search.found(), 0)
 
     # Hashing fills partitions unevenly, so there are more of them than shards.
     ordered = rows.repartition(4 * shards, "shard").sortWithinPartitions("shard", "asks")
-    return ordered.mapInArrow(join, _PAIRS)
-
-
-def best_of(pairs: DataFrame, counts: Sequence[int]) -> DataFrame:
-    """Keep each query's best over all tasks. Add their `place`, and whether the list is `full`."""
-    own = Window.partitionBy("a", "search").orderBy(F.desc("cosine"), "b")
-    whole = own.rowsBetween(Window.unboundedPreceding, Window.unboundedFollowing)
-    count = F.array(*map(F.lit, counts))[F.col("search").cast("int")]
-    ranked = pairs.withColumns(
-        {"place": F.row_number().over(own), "full": F.count("*").over(whole) >= count}
-    )
-    return ranked.where(F.col("place") <= count)
+    return ordered.mapInArrow(join, LISTS)
 
 
 def _narrow(index: Index, questions: DataFrame, *more: str) -> DataFrame:
@@ -140,14 +130,3 @@ def _asking(index: Index, rows: pa.Table, reach: Reach) -> Points:
     points = _points(index, rows)
     cells = nearest_cells(points.vectors, index.centroids, reach.probes) if reach.probes else None
     return replace(points, cells=cells)
-
-
-def _pairs(asking: Points, search: Search, number: int) -> pa.RecordBatch:
-    found = search.found()
-    columns = (
-        asking.ranks[found.rows],
-        found.ranks,
-        found.cosines,
-        np.full(len(found.rows), number, np.int8),
-    )
-    return pa.RecordBatch.from_arrays(list(map(pa.array, columns)), ["a", "b", "cosine", "search"])

@@ -15,6 +15,7 @@ from wed_spark.dedup.indexing import Index
 from wed_spark.dedup.sweeping import swept
 from wed_spark.index.nearest import NO_FLOOR
 from wed_spark.index.reach import Reach
+from wed_spark.index.settings import IndexSettings
 from wed_spark.runtime.progress import counting
 
 _LOW_RECALL, _TELLING_MATCHES = 0.9, 30
@@ -57,7 +58,8 @@ def place(found: Candidates, refitting: bool, ties: Callable[[], Ties]) -> Place
     with counting(work.spark, found.count, "questions") as progress:
         pending = index.located(work, found.pending, reach.probes or 1 if by_cell else 1, progress)
     if found.count > FEW_QUESTIONS and reach.probes:
-        index = replace(index, settings=replace(index.settings, probes=reach.probes))
+        learnt = {"probes": reach.probes, "nearest": max(reach.count, IndexSettings.nearest)}
+        index = replace(index, settings=replace(index.settings, **learnt))
     found = replace(found, pending=pending, judge=replace(found.judge, index=index))
     pairs, audit = found.first_search(reach, by_cell, matched)
     if audit and audit.matched >= _TELLING_MATCHES and audit.found < _LOW_RECALL * audit.matched:

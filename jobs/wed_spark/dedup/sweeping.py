@@ -86,9 +86,7 @@ def _placed(judge: Judge, kept: pa.Table, block: pa.Table, ties: Ties) -> tuple[
     points, own = _points(judge, asking), _points(judge, block)
     found = _nearest(points, _points(judge, kept), count) if len(asking) else _NO_PAIRS
     floors = np.full(len(asking), NO_FLOOR)
-    last = np.flatnonzero(
-        np.arange(len(found.rows)) - found.rows.searchsorted(found.rows) == count - 1
-    )
+    last = np.flatnonzero(found.places == count)
     floors[found.rows[last]] = found.cosines[last]
     pairs = _judged(judge, asking, kept, found.rows, found.ranks)
     pairs, seen = pairs.plus(_Pairs(pairs.table[:0])), np.zeros((len(asking), len(block)), bool)

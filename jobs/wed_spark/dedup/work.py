@@ -70,6 +70,13 @@ class Work:
             return frame.coalesce(1).hint("merge")
         return F.broadcast(frame) if rows <= _MAX_BROADCAST_ROWS else frame
 
+    def joined(self, pairs: DataFrame, rows: int, questions: DataFrame, on: str) -> DataFrame:
+        """Join at most `rows` narrow pairs to their questions. Many are hashed, and not sorted."""
+        if self.small or rows <= _MAX_BROADCAST_ROWS:
+            return questions.join(self.lookup(pairs, rows), on)
+        hashed = self.spread(questions, self.size, on).hint("shuffle_hash")
+        return self.spread(pairs, self.size, on).join(hashed, on)
+
     def listed(self, rows: Iterable[Sequence[Any]], schema: str) -> DataFrame:
         """Make a lookup of the driver's rows. `createDataFrame` would start a Python worker."""
         names = [field.split()[0] for field in schema.split(",")]

@@ -46,6 +46,11 @@ class Neighbours:
     ranks: Ints  # of the targets
     cosines: Floats
 
+    @property
+    def places(self) -> Ints:
+        """Each pair's place in its query's list, from 1."""
+        return np.arange(1, len(self.rows) + 1) - self.rows.searchsorted(self.rows)
+
 
 class Search:
     """The queries' `count` nearest at a cosine of `floor` or more, among the targets offered."""

@@ -13,10 +13,13 @@ from wed_core.arrays import Bools, Floats, Ints
 from wed_spark.index.nearest import NO_FLOOR
 
 FREE_PRODUCTS = 3 * 10**8  # so many comparisons cost less than a Spark job's own overhead
-MAX_PROBES = 256
-_FEWEST_PROBES, _FEWEST_QUESTIONS = 4, 150
-# The shares of the questions with a match that each limit may leave without one.
-_LOST_TO_CELLS, _LOST_TO_FLOOR, _LOST_TO_COUNT = 0.01, 0.008, 0.008
+MAX_PROBES, DEEPEST = 256, 64  # brute force scores a question's DEEPEST nearest
+_COUNTS = np.array([8, 12, 16, 24, 32, 48, DEEPEST])
+_PROBES = np.array([4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192, MAX_PROBES])
+_FLOORS = np.r_[NO_FLOOR, np.arange(96) / 100]
+_FEWEST_QUESTIONS = 150
+_AIM = 0.975  # of a sample's questions with a match; others fare about a point worse
+_PRODUCTS_A_PAIR = 2_000  # comparisons of vectors take as long as the scoring of one pair
 
 
 @dataclass(frozen=True)
@@ -30,7 +33,7 @@ class Reach:
     @classmethod
     def generous(cls, count: int, products: int, cells: int, least: int) -> "Reach":
         """No floor, and as many cells as come free, where brute force takes so many products."""
-        probes = max(least, _FEWEST_PROBES, math.ceil(cells * FREE_PRODUCTS / max(products, 1)))
+        probes = max(least, int(_PROBES[0]), math.ceil(cells * FREE_PRODUCTS / max(products, 1)))
         return cls(count, None if probes >= cells / 2 else min(probes, MAX_PROBES))
 
 
@@ -43,29 +46,37 @@ class Trial:
     matches: Bools
     cosines: Floats
     places: Ints  # among the question's neighbours, from 1
-    probes: Ints  # how many cells it takes to find the pair
 
-    def reach(self, most: int) -> Reach:
-        """Return the least reach with which nearly every question that has a match finds one."""
-        if not len(self.questions):
-            return Reach(most, _FEWEST_PROBES)
-        count = self._needed(self.places, _LOST_TO_COUNT)
-        probes = self._needed(self.probes, _LOST_TO_CELLS)
-        floor = -self._needed(-np.minimum(self.cosines, 1), _LOST_TO_FLOOR)
-        return Reach(
-            int(np.clip(count, most // 2, most)),
-            int(np.clip(probes, _FEWEST_PROBES, MAX_PROBES)),
-            math.floor(100 * floor - 0.5) / 100,
-        )
-
-    def _needed(self, costs: Floats | Ints, lost: float) -> float:
-        wanted = self._wanted()
-        order = wanted[np.argsort(costs[wanted], kind="stable")]
-        easiest = order[np.unique(self.questions[order], return_index=True)[1]]
-        return float(np.quantile(costs[easiest], 1 - lost, method="higher"))
-
-    def _wanted(self) -> Ints:
-        """The matches and, where they are too few to go by, the pairs that came closest."""
+    def wanted(self) -> Ints:
+        """Return the matches and, where they are too few to go by, the pairs that came closest."""
         order = np.lexsort((-self.scores, ~self.matches))
         bests = np.sort(np.unique(self.questions[order], return_index=True)[1])
         return np.union1d(np.flatnonzero(self.matches), order[bests[:_FEWEST_QUESTIONS]])
+
+    def reach(self, probes: Ints, cell_size: float) -> Reach:
+        """Return the cheapest reach with which nearly every question that has a match finds one.
+
+        `probes` says how many cells it takes to find each `wanted` pair. The three limits are
+        chosen together, because it is mostly the same distant pairs that each would lose.
+        """
+        if not len(wanted := self.wanted()):
+            return Reach(int(_COUNTS[0]), int(_PROBES[0]))
+        questions = np.unique(self.questions[wanted], return_inverse=True)[1]
+        best = np.full((questions.max() + 1, len(_COUNTS), len(_PROBES) + 1), -np.inf)
+        at = questions, _COUNTS.searchsorted(self.places[wanted]), _PROBES.searchsorted(probes)
+        np.maximum.at(best, at, np.minimum(self.cosines[wanted], 1))
+        best = np.maximum.accumulate(np.maximum.accumulate(best, axis=1), axis=2)[:, :, :-1]
+        lost = max(math.floor((1 - _AIM) * len(best)), np.isinf(best[:, -1, -1]).sum())
+        # The highest floor that each count and number of probes can afford: (counts, probes).
+        spared = np.sort(best, axis=0)[min(lost, len(best) - 1)]
+        floors = _FLOORS.searchsorted(spared) - 1
+        pairs = np.take_along_axis(self._pairs_a_question(), floors, axis=1)
+        cost = np.where(floors < 0, np.inf, _PRODUCTS_A_PAIR * pairs + cell_size / 2 * _PROBES)
+        count, probe = np.unravel_index(cost.argmin(), cost.shape)
+        return Reach(int(_COUNTS[count]), int(_PROBES[probe]), float(_FLOORS[floors[count, probe]]))
+
+    def _pairs_a_question(self) -> Floats:
+        """Return how many go to the scorer: (counts, floors)."""
+        lists = (np.sort(self.cosines[self.places <= count]) for count in _COUNTS)
+        pairs = np.array([len(cosines) - cosines.searchsorted(_FLOORS) for cosines in lists])
+        return pairs / len(np.unique(self.questions))

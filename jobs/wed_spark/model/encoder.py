@@ -133,7 +133,8 @@ class Encoder:
     def _packed(self, chunks: list[bytes]) -> pa.Array | None:
         """Return each chunk's ids, or None if the new words do not fit."""
         known, split = self._chunks, self.rules.split
-        new = [chunk for chunk in chunks if chunk not in known]
+        found = pa.array(list(map(known.get, chunks)), pa.large_binary())
+        new = [chunks[at] for at in pc.indices_nonzero(found.is_null()).to_pylist()]
         tokens: list[str] = []
         ends = [0]
         for chunk in new:
@@ -149,7 +150,8 @@ class Encoder:
         for chunk, (start, end) in zip(new, pairwise(ends), strict=True):
             known.setdefault(chunk, ids[start:end])
         self._cached_bytes += 2 * sum(map(len, new)) + len(ids) + 120 * len(new)
-        return pa.array(list(map(known.__getitem__, chunks)), pa.large_binary())
+        met = pa.array(list(map(known.__getitem__, new)), pa.large_binary())
+        return pc.replace_with_mask(found, found.is_null(), met) if new else found
 
     def _forget(self) -> None:
         old = self.lexicon

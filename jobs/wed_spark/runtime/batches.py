@@ -1,5 +1,6 @@
 """Arrow batches in a worker, cut to the sizes that a step needs, and values sent along."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar
 
@@ -12,14 +13,18 @@ from wed_spark.runtime.sessions import is_connect
 Value = TypeVar("Value")
 
 
-def chunks(batches: Iterable[pa.RecordBatch], rows: int) -> Iterator[pa.Table]:
-    """Gather batches until they have so many rows."""
+def chunks(
+    batches: Iterable[pa.RecordBatch], rows: int, size: float = math.inf
+) -> Iterator[pa.Table]:
+    """Gather batches until they have so many rows, or so many bytes."""
     held: list[pa.RecordBatch] = []
+    held_rows = held_bytes = 0
     for batch in batches:
         held.append(batch)
-        if sum(map(len, held)) >= rows:
+        held_rows, held_bytes = held_rows + len(batch), held_bytes + batch.nbytes
+        if held_rows >= rows or held_bytes >= size:
             yield pa.Table.from_batches(held)
-            held = []
+            held, held_rows, held_bytes = [], 0, 0
     if held:
         yield pa.Table.from_batches(held)
 

@@ -9,7 +9,7 @@ from wed_spark.index.cells import cell_count, fit_cells, nearest_cells
 from wed_spark.index.embedding import BODY_CHARACTERS, describe
 from wed_spark.index.nearest import NO_FLOOR, Points, Search
 from wed_spark.index.plain import plain_nearest
-from wed_spark.index.reach import Trial
+from wed_spark.index.reach import DEEPEST, MAX_PROBES, Reach, Trial
 from wed_spark.index.settings import IndexSettings, fit_body_floor
 from wed_spark.index.vectors import to_matrix
 from wed_spark.model.encoder import EMPTY, OK, TOO_LONG, as_arrow
@@ -46,14 +46,35 @@ def test_cells_grow_with_the_corpus_and_hold_near_vectors_together():
 
 
 def test_the_reach_follows_the_matches_wherever_they_lie():
-    def reach(lowest_cosine, most_probes):
+    def reach(lowest_cosine, most_probes, last_place):
         ones, steps = np.ones(1_000), np.linspace(0, 1, 1_000)
         cosines, probes = 1 - steps * (1 - lowest_cosine), 1 + steps * (most_probes - 1)
-        return Trial(np.arange(1_000), ones, ones > 0, cosines, ones, probes).reach(16)
+        places = 1 + steps * (last_place - 1)
+        return Trial(np.arange(1_000), ones, ones > 0, cosines, places).reach(probes, 100)
 
-    near, far = reach(0.9, 5), reach(0.5, 60)
-    assert 0.88 <= near.floor <= 0.91 and 0.48 <= far.floor <= 0.53
-    assert near.probes <= 5 and 55 <= far.probes <= 60
+    assert reach(0.9, 4, 1) == Reach(8, 4, 0.9)
+    assert reach(0.5, 60, 40) == Reach(48, 64, 0.51)
+    assert reach(0.5, 500, 1).probes == MAX_PROBES
+
+
+@given(st.integers(0, 999))
+def test_the_three_limits_together_lose_few_of_the_questions_that_have_a_match(seed):
+    rng, places = np.random.default_rng(seed), np.tile(np.arange(1, DEEPEST + 1), 400)
+    questions, cosines = (
+        np.arange(400).repeat(DEEPEST),
+        -np.sort(-rng.random((400, DEEPEST))).ravel(),
+    )
+    matches = rng.random(len(places)) < 0.6 / places**2
+    trial = Trial(questions, 1.0 * matches, matches, cosines, places)
+    wanted = trial.wanted()
+    probes = np.minimum(rng.zipf(2, len(wanted)), MAX_PROBES)
+    reach = trial.reach(probes, 100)
+    found = (
+        (places[wanted] <= reach.count)
+        & (cosines[wanted] >= reach.floor)
+        & (probes <= reach.probes)
+    )
+    assert len(set(questions[wanted[found]])) >= 0.975 * len(set(questions[matches]))
 
 
 def test_a_long_body_is_cut_and_voids_nothing(model):

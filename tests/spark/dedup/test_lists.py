@@ -1,0 +1,26 @@
+import numpy as np
+import pytest
+
+from wed_spark.dedup.lists import LISTS, as_lists, best_of
+from wed_spark.index.nearest import Neighbours
+
+
+@pytest.mark.oldest
+def test_the_lists_of_several_tasks_merge_into_each_querys_best(spark):
+    def task(search, *pairs):
+        found = Neighbours(*map(np.array, zip(*pairs, strict=True)))
+        return as_lists(np.array([70, 80, 90]), found, search).to_pylist()
+
+    rows = [
+        *task(0, (0, 5, 0.9), (0, 6, 0.5), (2, 1, 0.1)),
+        *task(0, (0, -4, np.inf), (0, 3, 0.9)),
+        *task(1, (0, 5, 0.9), (0, 6, 0.5)),
+    ]
+    pairs = best_of(spark.createDataFrame(rows, LISTS).repartition(3), [2, 3]).drop("cosine")
+    assert sorted(map(tuple, pairs.collect())) == [
+        (70, 0, -4, 1, True),
+        (70, 0, 3, 2, True),
+        (70, 1, 5, 1, False),
+        (70, 1, 6, 2, False),
+        (90, 0, 1, 1, False),
+    ]
