@@ -22,10 +22,11 @@ from wed_spark.index.cells import nearest_cells
 from wed_spark.index.reach import DEEPEST, FREE_PRODUCTS, MAX_PROBES, Reach, Trial
 from wed_spark.runtime.progress import counting
 
-FEW_QUESTIONS = 20_000  # so few can afford to score every neighbour, so they get no floor
+FEW_QUESTIONS = 20_000
 _TRIAL_QUESTIONS, _WATCHED_OF_MANY = 3_000, 4
 _FEWEST_AUDITED, _MOST_AUDITED = 100, 1_000
 _INDEXED, _AUDIT = 0, 1
+_PRODUCTS_A_PAIR = 600  # so many cosines take as long as a pair's WED; trees triple that
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,11 @@ class Candidates:
     count: int
     stored: DataFrame | None
     stored_count: int
+
+    @property
+    def many(self) -> bool:
+        """Whether they are too many to score every neighbour, and so are worth a trial."""
+        return self.count > FEW_QUESTIONS
 
     @property
     def queries(self) -> DataFrame:
@@ -82,7 +88,7 @@ class Candidates:
         Those of a second sample that it matched are returned too, to check the index by.
         """
         index = self.judge.index
-        if self.count <= FEW_QUESTIONS:
+        if not self.many:
             return self.generous(self.count, self.count + self.stored_count), None
         size, targets = _TRIAL_QUESTIONS + _MOST_AUDITED, self.targets(self.queries)
         drawn = self.queries.where(lottery(size, self.count, draw=1))
@@ -98,8 +104,10 @@ class Candidates:
         trial = Trial(*columns)
         wanted = trial.wanted()
         asking = asked.take(asked["rank"].to_numpy().searchsorted(trial.questions[wanted]))
-        cell_size = (self.count + self.stored_count) / len(index.centroids)
-        return trial.reach(self._probes_needed(asking, b[wanted], targets), cell_size), matched
+        earlier_in_a_cell = (self.count / 2 + self.stored_count) / len(index.centroids)
+        a_pair = _PRODUCTS_A_PAIR * (3 if self.judge.shipped.spec.boosted else 1)
+        probes = self._probes_needed(asking, b[wanted], targets)
+        return trial.reach(probes, earlier_in_a_cell / a_pair), matched
 
     def _probes_needed(self, asking: pa.Table, ranks: Ints, targets: DataFrame) -> Ints:
         """Return how many cells each question must probe to meet the target of that rank."""
@@ -145,7 +153,7 @@ class Candidates:
 
     def stride(self, reach: Reach) -> int:
         """Every so many pairs of a full list are watched, to see whether members crowd it."""
-        return 1 if self.count <= FEW_QUESTIONS else reach.count // _WATCHED_OF_MANY
+        return reach.count // _WATCHED_OF_MANY if self.many else 1
 
     def search(
         self,

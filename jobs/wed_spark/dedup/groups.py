@@ -18,6 +18,8 @@ DECISION = "decision"  # the `stop` of a match that a moderator's no forbade
 _PAIR = ["a", "b", "b_id", "score", "stop"]
 _POPULAR = 12  # a kept question with so many matches may be one of several that head a crowd
 _WORTH_A_SWEEP = 0.2  # the share of the unsure that prove wrongly kept
+# A search reads the whole corpus. One that mends a smaller share of many kept ones is the last.
+_WORTH_ANOTHER_SEARCH = 0.001
 
 
 def best_pairs(
@@ -26,17 +28,23 @@ def best_pairs(
     """Group the judged pairs, and return each question's best with a kept one, as `swept` does.
 
     A kept question whose search members had crowded is searched for again, among the kept alone.
+    The others, the members, are `gone` from that search.
     """
     work, judge = found.work, found.judge
     known, lists = [pairs.select(*_PAIR)], pairs.where("watched").select("a", "b")
     searched: list[DataFrame] = []
+    settled = False
     while True:
         matches = work.union(*known).where(judge.match)
         members = work.keep(_members(matches, ties))
-        unsure = work.keep(_unsure(found, reach, members, lists, matches, searched))
+        joining = int(members.count())
+        gone = work.lookup(members.select("a"), joining)
+        if settled:
+            break
+        unsure = work.keep(_unsure(found, reach, gone, lists, matches, searched))
         if not (count := int(unsure.count())):
             break
-        again = _searched_again(found, reach, unsure, count, members)
+        again = _searched_again(found, reach, unsure, count, gone)
         news = again.where(judge.match)
         if not (wrong := news.coalesce(1).select("a").distinct().count()):
             break
@@ -44,11 +52,12 @@ def best_pairs(
         searched.append(unsure)
         others = lists.join(work.lookup(unsure, count), "a", "left_anti")
         lists = work.union(others, again.where("watched").select("a", "b"))
-        if wrong > _WORTH_A_SWEEP * count + reach.count:
+        settled = found.many and wrong < _WORTH_ANOTHER_SEARCH * (found.count - joining)
+        if wrong > reach.count + (0 if settled else _WORTH_A_SWEEP * count):
             with counting(work.spark, found.count, "questions") as progress:
                 crowd = swept(judge, _crowd(found, members, news).repartition(1), no_ties, progress)
                 known.append(work.keep(crowd.where("joins").select(*_PAIR)))
-    misses = _nearest_misses(found, work.union(*known), members).withColumn("joins", F.lit(False))
+    misses = _nearest_misses(found, work.union(*known), gone).withColumn("joins", F.lit(False))
     return work.keep(work.union(members.withColumn("joins", F.lit(True)), misses))
 
 
@@ -72,7 +81,7 @@ def _members(matches: DataFrame, ties: Callable[[], Ties]) -> DataFrame:
 def _unsure(
     found: Candidates,
     reach: Reach,
-    members: DataFrame,
+    gone: DataFrame,
     lists: DataFrame,
     matches: DataFrame,
     searched: list[DataFrame],
@@ -81,7 +90,7 @@ def _unsure(
 
     A crowd can fill many cells, whose first questions find nothing in the few they probe.
     """
-    gone, one = found.work.lookup(members.select("a"), found.count), F.lit(1)
+    one = F.lit(1)
     signs = found.work.union(
         lists.join(gone.toDF("b"), "b", "left_semi").select("a", one.alias("hiding")),
         matches.where(F.col("b") >= 0).select(F.col("b").alias("a"), one.alias("matched")),
@@ -93,9 +102,8 @@ def _unsure(
     return kept.where("unsure").select("a")
 
 
-def _nearest_misses(found: Candidates, pairs: DataFrame, members: DataFrame) -> DataFrame:
+def _nearest_misses(found: Candidates, pairs: DataFrame, gone: DataFrame) -> DataFrame:
     """Return each kept question's best pair with another kept one."""
-    gone = found.work.lookup(members.select("a"), found.count)
     close = pairs.where(F.col("score") >= found.judge.lowest)
     kept = close.join(gone, "a", "left_anti").join(gone.toDF("b"), "b", "left_anti")
     place = F.row_number().over(Window.partitionBy("a").orderBy(*_best_first()))
@@ -103,12 +111,11 @@ def _nearest_misses(found: Candidates, pairs: DataFrame, members: DataFrame) -> 
 
 
 def _searched_again(
-    found: Candidates, reach: Reach, unsure: DataFrame, count: int, members: DataFrame
+    found: Candidates, reach: Reach, unsure: DataFrame, count: int, gone: DataFrame
 ) -> DataFrame:
     work, wider = found.work, found.generous(count, found.count + found.stored_count)
     asking = found.queries.join(work.lookup(unsure.toDF("rank"), count), "rank", "left_semi")
-    gone = work.lookup(members.select(F.col("a").alias("rank")), found.count)
-    kept = found.targets(found.queries.join(gone, "rank", "left_anti"))
+    kept = found.targets(found.queries.join(gone.toDF("rank"), "rank", "left_anti"))
     return found.search([Queries(asking, count, replace(reach, probes=wider.probes))], kept)
 
 

@@ -8,7 +8,7 @@ from typing import Any
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from wed_spark.dedup.candidates import FEW_QUESTIONS, Audit, Candidates
+from wed_spark.dedup.candidates import Audit, Candidates
 from wed_spark.dedup.grouping import Ties
 from wed_spark.dedup.groups import best_pairs, with_places
 from wed_spark.dedup.indexing import Index
@@ -57,7 +57,7 @@ def place(found: Candidates, refitting: bool, ties: Callable[[], Ties]) -> Place
     by_cell = found.by_cell(reach, refitting)
     with counting(work.spark, found.count, "questions") as progress:
         pending = index.located(work, found.pending, reach.probes or 1 if by_cell else 1, progress)
-    if found.count > FEW_QUESTIONS and reach.probes:
+    if found.many and reach.probes:
         learnt = {"probes": reach.probes, "nearest": max(reach.count, IndexSettings.nearest)}
         index = replace(index, settings=replace(index.settings, **learnt))
     found = replace(found, pending=pending, judge=replace(found.judge, index=index))

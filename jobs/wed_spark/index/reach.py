@@ -19,7 +19,6 @@ _PROBES = np.array([4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192, MAX_PROBES])
 _FLOORS = np.r_[NO_FLOOR, np.arange(96) / 100]
 _FEWEST_QUESTIONS = 150
 _AIM = 0.975  # of a sample's questions with a match; others fare about a point worse
-_PRODUCTS_A_PAIR = 2_000  # comparisons of vectors take as long as the scoring of one pair
 
 
 @dataclass(frozen=True)
@@ -53,11 +52,12 @@ class Trial:
         bests = np.sort(np.unique(self.questions[order], return_index=True)[1])
         return np.union1d(np.flatnonzero(self.matches), order[bests[:_FEWEST_QUESTIONS]])
 
-    def reach(self, probes: Ints, cell_size: float) -> Reach:
+    def reach(self, probes: Ints, probe_cost: float) -> Reach:
         """Return the cheapest reach with which nearly every question that has a match finds one.
 
-        `probes` says how many cells it takes to find each `wanted` pair. The three limits are
-        chosen together, because it is mostly the same distant pairs that each would lose.
+        `probes` says how many cells it takes to find each `wanted` pair, and one cell costs as much
+        as scoring `probe_cost` pairs. The three limits are chosen together, because it is mostly
+        the same distant pairs that each would lose.
         """
         if not len(wanted := self.wanted()):
             return Reach(int(_COUNTS[0]), int(_PROBES[0]))
@@ -71,7 +71,7 @@ class Trial:
         spared = np.sort(best, axis=0)[min(lost, len(best) - 1)]
         floors = _FLOORS.searchsorted(spared) - 1
         pairs = np.take_along_axis(self._pairs_a_question(), floors, axis=1)
-        cost = np.where(floors < 0, np.inf, _PRODUCTS_A_PAIR * pairs + cell_size / 2 * _PROBES)
+        cost = np.where(floors < 0, np.inf, pairs + probe_cost * _PROBES)
         count, probe = np.unravel_index(cost.argmin(), cost.shape)
         return Reach(int(_COUNTS[count]), int(_PROBES[probe]), float(_FLOORS[floors[count, probe]]))
 
