@@ -19,7 +19,7 @@ from wed_spark.dedup.lists import best_of
 from wed_spark.dedup.neighbours import Queries, joined, scanned
 from wed_spark.dedup.work import Work, collected
 from wed_spark.index.cells import nearest_cells
-from wed_spark.index.reach import DEEPEST, FREE_PRODUCTS, MAX_PROBES, Reach, Trial
+from wed_spark.index.reach import DEEPEST, FREE_PRODUCTS, MAX_PROBES, Reach, Trial, aim_for
 from wed_spark.runtime.progress import counting
 
 FEW_QUESTIONS = 20_000
@@ -107,7 +107,7 @@ class Candidates:
         earlier_in_a_cell = (self.count / 2 + self.stored_count) / len(index.centroids)
         a_pair = _PRODUCTS_A_PAIR * (3 if self.judge.shipped.spec.boosted else 1)
         probes = self._probes_needed(asking, b[wanted], targets)
-        return trial.reach(probes, earlier_in_a_cell / a_pair), matched
+        return trial.reach(probes, earlier_in_a_cell / a_pair, aim_for(self.count)), matched
 
     def _probes_needed(self, asking: pa.Table, ranks: Ints, targets: DataFrame) -> Ints:
         """Return how many cells each question must probe to meet the target of that rank."""

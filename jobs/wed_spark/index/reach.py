@@ -18,7 +18,14 @@ _COUNTS = np.array([8, 12, 16, 24, 32, 48, DEEPEST])
 _PROBES = np.array([4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192, MAX_PROBES])
 _FLOORS = np.r_[NO_FLOOR, np.arange(96) / 100]
 _FEWEST_QUESTIONS = 150
-_AIM = 0.975  # of a sample's questions with a match; others fare about a point worse
+
+
+def aim_for(questions: int) -> float:
+    """Return the recall to ask of a trial's sample. Other questions fare about a point worse.
+
+    The last point and a half doubles the time of the search, so a large run does without it.
+    """
+    return 0.975 if questions <= 500_000 else 0.96
 
 
 @dataclass(frozen=True)
@@ -52,8 +59,8 @@ class Trial:
         bests = np.sort(np.unique(self.questions[order], return_index=True)[1])
         return np.union1d(np.flatnonzero(self.matches), order[bests[:_FEWEST_QUESTIONS]])
 
-    def reach(self, probes: Ints, probe_cost: float) -> Reach:
-        """Return the cheapest reach with which nearly every question that has a match finds one.
+    def reach(self, probes: Ints, probe_cost: float, aim: float) -> Reach:
+        """Return the cheapest reach with which `aim` of the questions with a match find one.
 
         `probes` says how many cells it takes to find each `wanted` pair, and one cell costs as much
         as scoring `probe_cost` pairs. The three limits are chosen together, because it is mostly
@@ -66,7 +73,7 @@ class Trial:
         at = questions, _COUNTS.searchsorted(self.places[wanted]), _PROBES.searchsorted(probes)
         np.maximum.at(best, at, np.minimum(self.cosines[wanted], 1))
         best = np.maximum.accumulate(np.maximum.accumulate(best, axis=1), axis=2)[:, :, :-1]
-        lost = max(math.floor((1 - _AIM) * len(best)), np.isinf(best[:, -1, -1]).sum())
+        lost = max(math.floor((1 - aim) * len(best)), np.isinf(best[:, -1, -1]).sum())
         # The highest floor that each count and number of probes can afford: (counts, probes).
         spared = np.sort(best, axis=0)[min(lost, len(best) - 1)]
         floors = _FLOORS.searchsorted(spared) - 1

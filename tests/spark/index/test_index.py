@@ -50,7 +50,7 @@ def test_the_reach_follows_the_matches_wherever_they_lie():
         ones, steps = np.ones(1_000), np.linspace(0, 1, 1_000)
         cosines, probes = 1 - steps * (1 - lowest_cosine), 1 + steps * (most_probes - 1)
         places = 1 + steps * (last_place - 1)
-        return Trial(np.arange(1_000), ones, ones > 0, cosines, places).reach(probes, 0.1)
+        return Trial(np.arange(1_000), ones, ones > 0, cosines, places).reach(probes, 0.1, 0.975)
 
     assert reach(0.9, 4, 1) == Reach(8, 4, 0.9)
     assert reach(0.5, 60, 40) == Reach(48, 64, 0.51)
@@ -68,7 +68,7 @@ def test_the_three_limits_together_lose_few_of_the_questions_that_have_a_match(s
     trial = Trial(questions, 1.0 * matches, matches, cosines, places)
     wanted = trial.wanted()
     probes = np.minimum(rng.zipf(2, len(wanted)), MAX_PROBES)
-    reach = trial.reach(probes, 0.1)
+    reach = trial.reach(probes, 0.1, 0.975)
     found = (
         (places[wanted] <= reach.count)
         & (cosines[wanted] >= reach.floor)
