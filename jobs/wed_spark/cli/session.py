@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING, Any
 from wed_spark.cli.jvm import ClassArchive, is_small, java_program
 from wed_spark.cli.launching import launch
 from wed_spark.errors import WedError, root_cause
+from wed_spark.storage.fetching import temporary_folder
 
 if TYPE_CHECKING:
     from pyspark import SparkConf
@@ -36,6 +37,7 @@ DEFAULTS = {
     "spark.python.sql.dataFrameDebugging.enabled": "false",  # it slows every column operation
     "spark.executorEnv.PYTHONWARNINGS": "ignore::FutureWarning",
 }
+_SOCKET_FOLDER_BYTES = 60  # with Spark's name for a socket, about all that its path may have
 
 
 def submitted() -> bool:
@@ -109,9 +111,14 @@ class Session:
 
 
 def local_properties() -> dict[str, str]:
-    """Return the properties that spare a session on this machine some work at every task."""
+    """Return the properties that spare a session on this machine work and risk at every task."""
     # With isolation, each class that generated code names is first asked for over the network.
     properties = {"spark.sql.artifact.isolation.enabled": "false"}
+    # Linux can stall a TCP connection for good once it is full both ways, as a busy worker's is.
+    # These sockets take no password, so their folder is private. Spark before 4.1 ignores them.
+    if sys.platform == "linux" and len(bytes(folder := temporary_folder())) <= _SOCKET_FOLDER_BYTES:
+        properties["spark.python.unix.domain.socket.enabled"] = "true"
+        properties["spark.python.unix.domain.socket.dir"] = str(folder)
     with suppress(PackageNotFoundError, OSError):
         installed = Path(str(distribution("pyspark").locate_file("pyspark")))
         own_python = shutil.which(os.environ.get("PYSPARK_PYTHON", "python3")) == sys.executable
