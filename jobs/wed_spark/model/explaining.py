@@ -4,6 +4,8 @@ import re
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from wed_core.conflicts.screen import KINDS
 from wed_core.plain import Step, align
 from wed_core.text.rules import MAX_CHARACTERS, MAX_TOKENS
@@ -17,7 +19,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Explanation:
-    """The steps' costs sum to the distance. A boosted model's score comes from its trees."""
+    """The steps' costs sum to the distance. `boosted` says that the score comes from trees."""
 
     left: str
     right: str
@@ -49,7 +51,10 @@ def explain(model: "Model", left: str, right: str) -> Explanation:
     """Align two texts. The verdict is the scorer's own."""
     spec = model.spec
     with model.own_scorer() as scorer:
-        verdicts = scorer.judge(as_arrow([left]), as_arrow([right]), spec.threshold, spec.conflicts)
+        texts = as_arrow([left]), as_arrow([right])
+        verdicts = scorer.judge(
+            *texts, spec.threshold, spec.conflicts, described=bool(spec.boosted)
+        )
         _refuse_unscored(verdicts.status[0])
         why, lexicon = reasons(scorer, left, right, verdicts), scorer.encoder.lexicon
     typed = spec.rules.tokenize(left), spec.rules.tokenize(right)
@@ -60,10 +65,11 @@ def explain(model: "Model", left: str, right: str) -> Explanation:
         replace(s, left=s.left and next(lefts), right=s.right and next(rights))
         for s in alignment.steps
     )
+    by_trees = verdicts.features is not None and not np.isnan(verdicts.features).all()
     return Explanation(
         left, right, steps, alignment.distance, float(verdicts.score[0]), spec.threshold,
         (None, *KINDS)[verdicts.conflict[0]], bool(verdicts.duplicate(spec.threshold)[0]),
-        alignment.without_vector, spec.boosted is not None, why,
+        alignment.without_vector, by_trees, why,
     )  # fmt: skip
 
 

@@ -167,6 +167,15 @@ def test_verdicts_keep_the_index_and_mark_what_has_no_score(default):
     assert found.loc[9].drop("wed_status").isna().all()
 
 
+def test_explain_credits_the_trees_only_with_the_scores_that_they_gave(default):
+    near, far = (
+        default.explain("How do I buy bitcoin?", other)
+        for other in ("How can I buy bitcoins?", "Giraffes sleep standing")
+    )
+    assert near.boosted and "trees" in str(near)
+    assert not far.boosted and "trees" not in str(far)
+
+
 def test_explain_says_why_in_words(default, wed_alone):
     pair = "How do I buy bitcoin?", "How do I sell bitcoin?"
     found = default.explain(*pair)
