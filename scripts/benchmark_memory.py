@@ -1,5 +1,6 @@
-"""Peak memory on hostile inputs and with a huge vector table. It needs 6 GB of temporary disk."""
+"""Peak memory on many pairs, on hostile ones and with a huge table. It needs 6 GB of disk."""
 
+import argparse
 import json
 import sys
 import tempfile
@@ -7,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from bench.data import write_random_pairs
 from bench.processes import measure, wed
 
 
@@ -21,15 +23,12 @@ def worker_memory(work: Path, name: str, words: list[int], length: int, *flags: 
     pd.DataFrame({"question1": texts[::2], "question2": texts[1::2]}).to_parquet(
         work / "pairs.parquet"
     )
-    run = wed(
-        "score",
-        "--input",
-        work / "pairs.parquet",
-        "--output",
-        work / "scores",
-        "--overwrite",
-        *flags,
-    )
+    scored(work, name, work / "pairs.parquet", *flags)
+
+
+def scored(work: Path, name: str, pairs: Path, *flags: object) -> None:
+    """Print the peak of a worker that scores these pairs."""
+    run = wed("score", "--input", pairs, "--output", work / "scores", "--overwrite", *flags)
     print(f"{name}: worker {run.worker_mb:.0f} MB, {run.worker_own_mb:.0f} MB of it its own")
 
 
@@ -61,7 +60,13 @@ def huge_table(work: Path, words: int = 2_000_000, dimensions: int = 300) -> Non
 
 
 if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, help="the folder that docs/data.md describes")
+    data = parser.parse_args().data
     with tempfile.TemporaryDirectory() as folder:
+        for count in (10**6, 5 * 10**6):
+            pairs = write_random_pairs(data, count, Path(folder, str(count)))
+            scored(Path(folder), f"{count:,} random pairs", pairs)
         huge_table(Path(folder))
         long_texts = np.random.default_rng(0).integers(50_000, size=2_400_000).tolist()
         worker_memory(Path(folder), "1,200 pairs of 1,000-token texts", long_texts, 1_000)

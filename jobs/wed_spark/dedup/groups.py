@@ -113,7 +113,7 @@ def _nearest_misses(found: Candidates, pairs: DataFrame, gone: DataFrame) -> Dat
 def _searched_again(
     found: Candidates, reach: Reach, unsure: DataFrame, count: int, gone: DataFrame
 ) -> DataFrame:
-    work, wider = found.work, found.generous(count, found.count + found.stored_count)
+    work, wider = found.work, found.generous(count)
     asking = found.queries.join(work.lookup(unsure.toDF("rank"), count), "rank", "left_semi")
     kept = found.targets(found.queries.join(gone.toDF("rank"), "rank", "left_anti"))
     return found.search([Queries(asking, count, replace(reach, probes=wider.probes))], kept)

@@ -16,10 +16,12 @@ from wed_spark.index.cells import nearest_cells
 from wed_spark.index.nearest import Points, Search
 from wed_spark.index.reach import Reach
 from wed_spark.runtime.batches import broadcast, chunks, shard_pieces
+from wed_spark.runtime.progress import Count
 from wed_spark.runtime.shipping import cores
 
 _BROADCAST_BYTES = 96 * 2**20  # with what a worker builds beside them
 _ROWS_AT_ONCE = 130_000
+_SCANNED_AT_ONCE = 260_000  # each such chunk costs a call for every cell
 
 
 @dataclass(frozen=True)
@@ -37,11 +39,11 @@ class Queries:
 
 
 def scanned(
-    work: Work, index: Index, searches: Sequence[Queries], targets: DataFrame, count: int
+    work: Work, index: Index, searches: Sequence[Queries], targets: DataFrame, progress: Count
 ) -> DataFrame:
-    """Stream the `count` targets past the queries, unshuffled, and return their `LISTS`."""
+    """Stream the targets past the queries, unshuffled, and return the queries' `LISTS`."""
     # Each task gives every query its own best, so few tasks make few pairs.
-    targets = _narrow(index, targets).coalesce(max(cores(work.spark), count // 2_000_000))
+    targets = _narrow(index, targets).coalesce(max(cores(work.spark), progress.total // 2_000_000))
     passes, found = max(queries.broadcasts(index) for queries in searches), []
     for part in range(passes):
         asked = [
@@ -60,29 +62,33 @@ def scanned(
             )
             for number, queries in enumerate(searches)
         ]
-        lists = targets.mapInArrow(_scan(index, broadcast(work.spark, parts)), LISTS)
+        scan = _scan(index, broadcast(work.spark, parts), lambda rows: progress.add(rows // passes))
+        lists = targets.mapInArrow(scan, LISTS)
         found.append(lists if passes == 1 else work.keep(lists))
     return work.union(*found)
 
 
 def _scan(
-    index: Index, sent: Callable[[], list[tuple[Points, Reach]]]
+    index: Index, sent: Callable[[], list[tuple[Points, Reach]]], passed: Callable[[int], None]
 ) -> Callable[[Iterable[pa.RecordBatch]], Iterator[pa.RecordBatch]]:
     def scan(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         searches = [(asking, Search(asking, r.count, r.floor)) for asking, r in sent()]
-        for chunk in chunks(batches, 2 * _ROWS_AT_ONCE):
+        for chunk in chunks(batches, _SCANNED_AT_ONCE):
             targets = _points(index, chunk)
             for _, search in searches:
                 search.offer(targets)
+            passed(len(targets))
         for number, (asking, search) in enumerate(searches):
             yield as_lists(asking.ranks, search.found(), number)
 
     return scan
 
 
-def joined(work: Work, index: Index, queries: Queries, targets: DataFrame, count: int) -> DataFrame:
+def joined(
+    work: Work, index: Index, queries: Queries, targets: DataFrame, progress: Count
+) -> DataFrame:
     """Send each query, by its `cells`, to the few tasks that hold the targets of those cells."""
-    shards, cells, reach = work.tasks(count), len(index.centroids), queries.reach
+    shards, cells, reach = work.tasks(progress.total), len(index.centroids), queries.reach
     shard_of = lambda cell: (cell.cast("long") * shards / cells).cast("int")  # noqa: E731
     asking = _narrow(index, queries.rows, "cells").withColumn(
         "shard", F.explode(F.array_distinct(F.transform("cells", shard_of)))
@@ -108,6 +114,7 @@ def joined(work: Work, index: Index, queries: Queries, targets: DataFrame, count
                     for part in found:
                         search.offer(part)
                     yield as_lists(points.ranks, search.found(), 0)
+            progress.add(sum(map(len, found)))
 
     # Hashing fills partitions unevenly, so there are more of them than shards.
     ordered = rows.repartition(4 * shards, "shard").sortWithinPartitions("shard", "asks")

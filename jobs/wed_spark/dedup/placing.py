@@ -13,6 +13,7 @@ from wed_spark.dedup.grouping import Ties
 from wed_spark.dedup.groups import best_pairs, with_places
 from wed_spark.dedup.indexing import Index
 from wed_spark.dedup.sweeping import swept
+from wed_spark.dedup.trial import learnt_reach
 from wed_spark.index.nearest import NO_FLOOR
 from wed_spark.index.reach import Reach
 from wed_spark.index.settings import IndexSettings
@@ -53,7 +54,7 @@ def place(found: Candidates, refitting: bool, ties: Callable[[], Ties]) -> Place
     work, index = found.work, found.judge.index
     if work.small:
         return _in_one_task(found, ties)
-    reach, matched = found.reach()
+    reach, matched = learnt_reach(found) if found.many else (found.generous(found.count), None)
     by_cell = found.by_cell(reach, refitting)
     with counting(work.spark, found.count, "questions") as progress:
         pending = index.located(work, found.pending, reach.probes or 1 if by_cell else 1, progress)

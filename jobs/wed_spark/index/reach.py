@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from wed_core.arrays import Bools, Floats, Ints
+from wed_spark.index.cells import nearest_cells
 from wed_spark.index.nearest import NO_FLOOR
 
 FREE_PRODUCTS = 3 * 10**8  # so many comparisons cost less than a Spark job's own overhead
@@ -18,6 +19,8 @@ _COUNTS = np.array([8, 12, 16, 24, 32, 48, DEEPEST])
 _PROBES = np.array([4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192, MAX_PROBES])
 _FLOORS = np.r_[NO_FLOOR, np.arange(96) / 100]
 _FEWEST_QUESTIONS = 150
+# Where most matches are near-copies, a trial sees no need for the cells that rewordings fall into.
+_CELLS_A_PROBE = 700
 
 
 def aim_for(questions: int) -> float:
@@ -26,6 +29,18 @@ def aim_for(questions: int) -> float:
     The last point and a half doubles the time of the search, so a large run does without it.
     """
     return 0.975 if questions <= 500_000 else 0.96
+
+
+def probes_to_meet(queries: Ints, targets: Ints, a: Ints, b: Ints, centroids: Ints) -> Ints:
+    """Return how many cells `queries[a]` must probe to meet `targets[b]`, or `MAX_PROBES` + 1."""
+    probed, homes = (
+        nearest_cells(queries, centroids, MAX_PROBES),
+        nearest_cells(targets, centroids, 1),
+    )
+    probes = np.full(len(a), MAX_PROBES + 1)
+    for number, cells in enumerate(probed.T, 1):
+        probes[cells[a] == homes[b, 0]] = number
+    return probes
 
 
 @dataclass(frozen=True)
@@ -59,7 +74,7 @@ class Trial:
         bests = np.sort(np.unique(self.questions[order], return_index=True)[1])
         return np.union1d(np.flatnonzero(self.matches), order[bests[:_FEWEST_QUESTIONS]])
 
-    def reach(self, probes: Ints, probe_cost: float, aim: float) -> Reach:
+    def reach(self, probes: Ints, cells: int, probe_cost: float, aim: float) -> Reach:
         """Return the cheapest reach with which `aim` of the questions with a match find one.
 
         `probes` says how many cells it takes to find each `wanted` pair, and one cell costs as much
@@ -78,7 +93,8 @@ class Trial:
         spared = np.sort(best, axis=0)[min(lost, len(best) - 1)]
         floors = _FLOORS.searchsorted(spared) - 1
         pairs = np.take_along_axis(self._pairs_a_question(), floors, axis=1)
-        cost = np.where(floors < 0, np.inf, pairs + probe_cost * _PROBES)
+        unfit = (floors < 0) | (min(cells // _CELLS_A_PROBE, MAX_PROBES) > _PROBES)
+        cost = np.where(unfit, np.inf, pairs + probe_cost * _PROBES)
         count, probe = np.unravel_index(cost.argmin(), cost.shape)
         return Reach(int(_COUNTS[count]), int(_PROBES[probe]), float(_FLOORS[floors[count, probe]]))
 

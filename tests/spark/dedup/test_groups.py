@@ -5,7 +5,7 @@ import pytest
 from tests.samples import corpus
 from tests.spark.dedup.states import groups
 from wed_spark import WedError, find_duplicates
-from wed_spark.dedup import work
+from wed_spark.dedup import candidates, work
 
 
 @pytest.mark.oldest
@@ -52,6 +52,18 @@ def test_scopes_stay_apart_and_unscorable_questions_stand_alone(spark):
 @pytest.mark.parametrize("one_task_under", [work.ONE_TASK_UNDER, 0])
 def test_a_crowd_of_near_copies_is_one_group(wed, tmp_path, monkeypatch, one_task_under):
     monkeypatch.setattr(work, "ONE_TASK_UNDER", one_task_under)
+    crowd = Path(__file__).with_name("near-copies.csv")
+    wed("dedup", "--input", crowd, "--state", tmp_path / "state", "--model", "en-1").done()
+    assert groups(tmp_path / "state") == dict.fromkeys(map(str, range(300)), "0")
+
+
+def test_a_crowd_is_one_group_even_if_a_large_run_searches_again_only_once(
+    wed, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(work, "ONE_TASK_UNDER", 0)
+    monkeypatch.setattr(work, "_MAX_BROADCAST_ROWS", 0)
+    monkeypatch.setattr(candidates, "FEW_QUESTIONS", 0)
+    monkeypatch.setattr("wed_spark.dedup.groups._WORTH_ANOTHER_SEARCH", 1_000)
     crowd = Path(__file__).with_name("near-copies.csv")
     wed("dedup", "--input", crowd, "--state", tmp_path / "state", "--model", "en-1").done()
     assert groups(tmp_path / "state") == dict.fromkeys(map(str, range(300)), "0")

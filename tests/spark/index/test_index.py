@@ -9,7 +9,7 @@ from wed_spark.index.cells import cell_count, fit_cells, nearest_cells
 from wed_spark.index.embedding import BODY_CHARACTERS, describe
 from wed_spark.index.nearest import NO_FLOOR, Points, Search
 from wed_spark.index.plain import plain_nearest
-from wed_spark.index.reach import DEEPEST, MAX_PROBES, Reach, Trial
+from wed_spark.index.reach import DEEPEST, MAX_PROBES, Reach, Trial, probes_to_meet
 from wed_spark.index.settings import IndexSettings, fit_body_floor
 from wed_spark.index.vectors import to_matrix
 from wed_spark.model.encoder import EMPTY, OK, TOO_LONG, as_arrow
@@ -46,14 +46,17 @@ def test_cells_grow_with_the_corpus_and_hold_near_vectors_together():
 
 
 def test_the_reach_follows_the_matches_wherever_they_lie():
-    def reach(lowest_cosine, most_probes, last_place):
+    def reach(lowest_cosine, most_probes, last_place, cells=1_000):
         ones, steps = np.ones(1_000), np.linspace(0, 1, 1_000)
         cosines, probes = 1 - steps * (1 - lowest_cosine), 1 + steps * (most_probes - 1)
         places = 1 + steps * (last_place - 1)
-        return Trial(np.arange(1_000), ones, ones > 0, cosines, places).reach(probes, 0.1, 0.975)
+        return Trial(np.arange(1_000), ones, ones > 0, cosines, places).reach(
+            probes, cells, 0.1, 0.975
+        )
 
     assert reach(0.9, 4, 1) == Reach(8, 4, 0.9)
     assert reach(0.5, 60, 40) == Reach(48, 64, 0.51)
+    assert reach(0.9, 4, 1, cells=5_600) == Reach(8, 8, 0.9)
     assert reach(0.5, 500, 1).probes == MAX_PROBES
 
 
@@ -68,13 +71,22 @@ def test_the_three_limits_together_lose_few_of_the_questions_that_have_a_match(s
     trial = Trial(questions, 1.0 * matches, matches, cosines, places)
     wanted = trial.wanted()
     probes = np.minimum(rng.zipf(2, len(wanted)), MAX_PROBES)
-    reach = trial.reach(probes, 0.1, 0.975)
+    reach = trial.reach(probes, 1_000, 0.1, 0.975)
     found = (
         (places[wanted] <= reach.count)
         & (cosines[wanted] >= reach.floor)
         & (probes <= reach.probes)
     )
     assert len(set(questions[wanted[found]])) >= 0.975 * len(set(questions[matches]))
+
+
+def test_a_pair_takes_as_many_probes_as_its_targets_cell_is_far_from_the_query():
+    angles = np.linspace(0, 3, MAX_PROBES + 20)
+    centroids = quantised(np.c_[np.cos(angles), np.sin(angles)])
+    probes = probes_to_meet(
+        centroids[:1], centroids, np.zeros(3, int), np.r_[0, 100, -1], centroids
+    )
+    assert probes.tolist() == [1, 101, MAX_PROBES + 1]
 
 
 def test_a_long_body_is_cut_and_voids_nothing(model):
