@@ -125,6 +125,7 @@ class Candidates:
                 lists = joined(work, index, first, targets, progress)
             else:
                 lists = scanned(work, index, searches, targets, progress)
+            lists = work.spread(lists, first.load, "a")
             pairs = best_of(lists, [queries.reach.count for queries in searches])
             sampled = F.col("full") & (F.col("place") % self.stride(first.reach) == 0)
             # Kept, or one task would run two Python workers; and a broadcast may not take long.

@@ -81,10 +81,10 @@ class Judge:
             cells = (F.col(column).alias(f"{name}_{column}") for column in ["scope", *self.columns])
             return posts.select(F.col("rank").alias(name), *cells, *more)
 
-        count, known = queries.count, side(targets, "b", F.col("id").alias("b_id"))
-        with_targets = work.joined(pairs, count * queries.reach.count, known, "b")
-        asking = work.spread(side(queries.rows, "a"), count, "a").hint("shuffle_hash")
-        both = work.spread(with_targets, count, "a").join(asking, "a")
+        load, known = queries.load, side(targets, "b", F.col("id").alias("b_id"))
+        with_targets = work.joined(pairs, queries.count * queries.reach.count, known, "b")
+        asking = work.spread(side(queries.rows, "a"), load, "a").hint("shuffle_hash")
+        both = work.spread(with_targets, load, "a").join(asking, "a")
         kept = [*pairs.columns, "b_id"]
         sides = [[f"{name}_{column}" for column in self.columns] for name in "ab"]
 
@@ -99,5 +99,5 @@ class Judge:
         # The search knew the scopes only by their hashes.
         rows = both.where(F.col("a_scope") == F.col("b_scope")).select(*kept, *sides[0], *sides[1])
         added = StructField("score", DoubleType()), StructField("stop", StringType())
-        rows = rows.coalesce(work.tasks(count))  # a join makes as many as Spark's setting says
+        rows = rows.coalesce(work.tasks(load))  # a join makes as many as Spark's setting says
         return rows.mapInArrow(judge, StructType([*rows.schema.fields[: len(kept)], *added]))

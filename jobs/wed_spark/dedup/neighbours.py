@@ -32,6 +32,11 @@ class Queries:
     count: int
     reach: Reach
 
+    @property
+    def load(self) -> int:
+        """Their pairs, counted as questions. Tasks go by this, or one's pairs could fill the heap."""
+        return self.count * self.reach.count // 4
+
     def broadcasts(self, index: Index) -> int:
         """Return in how many parts they would have to be broadcast."""
         each = index.settings.dimensions + 16 * (self.reach.probes or 0) + 20 * self.reach.count

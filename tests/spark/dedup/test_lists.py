@@ -2,7 +2,10 @@ import numpy as np
 import pytest
 
 from wed_spark.dedup.lists import LISTS, as_lists, best_of
+from wed_spark.dedup.neighbours import Queries
+from wed_spark.dedup.work import Work
 from wed_spark.index.nearest import Neighbours
+from wed_spark.index.reach import Reach
 
 
 @pytest.mark.oldest
@@ -24,3 +27,9 @@ def test_the_lists_of_several_tasks_merge_into_each_querys_best(spark):
         (70, 1, 6, 2, False),
         (90, 0, 1, 1, False),
     ]
+
+
+@pytest.mark.parametrize("count", [8, 64])
+def test_no_task_gets_over_half_a_million_pairs_however_long_the_lists(spark, count):
+    queries = Queries(None, 130_000, Reach(count))
+    assert 130_000 * count / Work(spark, None, 130_000).tasks(queries.load) <= 500_000
