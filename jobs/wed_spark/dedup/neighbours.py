@@ -34,7 +34,7 @@ class Queries:
 
     @property
     def load(self) -> int:
-        """Their pairs, counted as questions. Tasks go by this, or one's pairs could fill the heap."""
+        """Their pairs, counted as questions. Tasks go by this, lest one fill the heap."""
         return self.count * self.reach.count // 4
 
     def broadcasts(self, index: Index) -> int:
