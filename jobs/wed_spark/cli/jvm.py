@@ -22,6 +22,11 @@ from wed_spark.storage.fetching import on_local_disk
 
 SMALL_BYTES, _SMALL_FILES = 200 * 2**20, 2_000
 _GROWTH = {"dedup": 8, "match": 8}  # their vectors and candidates far outweigh their input
+# Every stage has new code, and compiling it with the usual inlining takes a third of the JVM's time.
+_LESS_INLINING = {
+    name: f"-XX:{name}={value}"
+    for name, value in {"MaxInlineLevel": 9, "InlineSmallCode": 1000, "FreqInlineSize": 150}.items()
+}
 _DAY = 24 * 3600
 _VARIABLES = (
     "SPARK_SUBMIT_OPTS", "PYSPARK_SUBMIT_ARGS", "JDK_JAVA_OPTIONS", "JAVA_TOOL_OPTIONS",
@@ -56,12 +61,12 @@ def _everything_at(paths: Iterable[Path]) -> Iterator[Path]:
             yield from _everything_at(match.iterdir()) if match.is_dir() else ()
 
 
-def quick_options(spark_home: Path, small: bool) -> list[str]:
+def quick_options(spark_home: Path, local: bool, small: bool) -> list[str]:
     """Return options for the compiler and the collector, on which the user has said nothing."""
     ours = {"MetaspaceSize": "-XX:MetaspaceSize=256m"}  # or loading classes sets off collections
-    if small:
-        ours["Tiered|CompilationMode"] = "-XX:TieredStopAtLevel=1"
+    if local:
         ours[r"Use\w+GC|AggressiveHeap"] = "-XX:+UseParallelGC"
+        ours |= {"Tiered|CompilationMode": "-XX:TieredStopAtLevel=1"} if small else _LESS_INLINING
     theirs = _users_options(spark_home)
     return [option for topic, option in ours.items() if not re.search(topic, theirs)]
 

@@ -13,7 +13,7 @@ def launch(master: str, small: bool, streams: dict[str, Any]) -> ClassArchive | 
     from pyspark.errors import PySparkRuntimeError
 
     home = Path(os.environ.setdefault("SPARK_HOME", str(Path(pyspark.__file__).parent)))
-    options = quick_options(home, small and master.partition("[")[0] == "local")
+    options = quick_options(home, master.partition("[")[0] == "local", small)
     if not os.environ.get("WED_DEBUG"):
         quiet = Path(__file__).with_name("log4j2.properties")
         options.append(f"-Dlog4j2.configurationFile={quiet.as_uri()}")

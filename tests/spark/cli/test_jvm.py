@@ -35,8 +35,10 @@ def test_only_a_job_known_to_be_small_goes_without_the_optimising_compiler(tmp_p
         file.truncate(jvm.SMALL_BYTES // 4)
     assert is_small([str(middling)]) and not is_small([str(middling)], "dedup")
     assert not is_small(["hdfs:///pairs"]) and not is_small(None)
-    assert "-XX:TieredStopAtLevel=1" in quick_options(HOME, small=True)
-    assert quick_options(HOME, small=False) == ["-XX:MetaspaceSize=256m"]
+    assert "-XX:TieredStopAtLevel=1" in quick_options(HOME, local=True, small=True)
+    large = " ".join(quick_options(HOME, local=True, small=False))
+    assert "Tiered" not in large and "UseParallelGC" in large and "MaxInlineLevel" in large
+    assert quick_options(HOME, local=False, small=True) == ["-XX:MetaspaceSize=256m"]
 
 
 def test_the_users_own_java_options_stand(tmp_path, monkeypatch):
@@ -45,7 +47,7 @@ def test_the_users_own_java_options_stand(tmp_path, monkeypatch):
     (tmp_path / "conf" / "spark-defaults.conf").write_text(
         "spark.driver.extraJavaOptions -XX:+UseG1GC -XX:MaxMetaspaceSize=200m"
     )
-    assert quick_options(HOME, small=True) == []
+    assert quick_options(HOME, local=True, small=True) == []
 
 
 def test_a_cache_that_is_off_blocked_or_shared_is_done_without(tmp_path, monkeypatch):
