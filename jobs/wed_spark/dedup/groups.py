@@ -11,15 +11,17 @@ from wed_spark.dedup.candidates import Candidates
 from wed_spark.dedup.grouping import STORED, Grouping, Ties, no_ties
 from wed_spark.dedup.neighbours import Queries
 from wed_spark.dedup.sweeping import swept
-from wed_spark.index.reach import Reach
+from wed_spark.dedup.work import Work
+from wed_spark.index.reach import DEEPEST, Reach
 from wed_spark.runtime.progress import counting
 
 DECISION = "decision"  # the `stop` of a match that a moderator's no forbade
 _PAIR = ["a", "b", "b_id", "score", "stop"]
 _POPULAR = 12  # a kept question with so many matches may be one of several that head a crowd
+_SHARE_OF_PAIRS = 0.05  # of the first search's, that a later one may judge to look deeper
 _WORTH_A_SWEEP = 0.2  # the share of the unsure that prove wrongly kept
 # A search reads the whole corpus. One that mends a smaller share of many kept ones is the last.
-_WORTH_ANOTHER_SEARCH = 0.001
+_WORTH_ANOTHER_SEARCH = 0.01
 
 
 def best_pairs(
@@ -46,24 +48,28 @@ def best_pairs(
             break
         again = _searched_again(found, reach, unsure, count, gone)
         news = again.where(judge.match)
-        if not (wrong := news.coalesce(1).select("a").distinct().count()):
+        loose = work.keep(_loose(work, members, news))
+        if not (moving := int(loose.count())):
             break
         known.append(again.select(*_PAIR))
         searched.append(unsure)
         others = lists.join(work.lookup(unsure, count), "a", "left_anti")
         lists = work.union(others, again.where("watched").select("a", "b"))
-        settled = found.many and wrong < _WORTH_ANOTHER_SEARCH * (found.count - joining)
-        if wrong > reach.count + (0 if settled else _WORTH_A_SWEEP * count):
-            with counting(work.spark, found.count, "questions") as progress:
-                crowd = swept(judge, _crowd(found, members, news).repartition(1), no_ties, progress)
+        settled = found.many and moving < _WORTH_ANOTHER_SEARCH * (found.count - joining)
+        if moving > reach.count + (0 if settled else _WORTH_A_SWEEP * count):
+            with counting(work.spark, moving, "questions") as progress:
+                crowd = swept(judge, _crowd(found, loose, news).repartition(1), no_ties, progress)
                 known.append(work.keep(crowd.where("joins").select(*_PAIR)))
     misses = _nearest_misses(found, work.union(*known), gone).withColumn("joins", F.lit(False))
     return work.keep(work.union(members.withColumn("joins", F.lit(True)), misses))
 
 
 def _best_first() -> list[Column]:
-    """Rounded, so that the last bits of a score do not choose between two kept questions."""
-    return [-F.round("score", 5), F.col("b")]
+    """Rounded, so that the last bits of a score do not choose between two kept questions.
+
+    Spark's `round` would build two BigDecimals for every comparison of the sort.
+    """
+    return [-F.rint(F.col("score") * 1e5), F.col("b")]
 
 
 def _members(matches: DataFrame, ties: Callable[[], Ties]) -> DataFrame:
@@ -88,17 +94,20 @@ def _unsure(
 ) -> DataFrame:
     """Return the kept questions whose full list is mostly members, and the popular ones.
 
-    A crowd can fill many cells, whose first questions find nothing in the few they probe.
+    A crowd can fill many cells, whose first questions find nothing in the few they probe. And a
+    trial counts any match as found, so of many questions, those that matched only members are too.
     """
     one = F.lit(1)
     signs = found.work.union(
         lists.join(gone.toDF("b"), "b", "left_semi").select("a", one.alias("hiding")),
         matches.where(F.col("b") >= 0).select(F.col("b").alias("a"), one.alias("matched")),
-        *(rows.withColumn("matched", F.lit(0)) for rows in searched),  # popular only once
+        matches.select("a", F.lit(found.many).alias("matching")),
+        *(rows.withColumn("searched", one) for rows in searched),
     )
     crowded = F.count("hiding") * found.stride(reach) > reach.count // 2
-    popular = (F.sum("matched") >= _POPULAR) & (F.min("matched") > 0) & F.lit(bool(reach.probes))
-    kept = signs.join(gone, "a", "left_anti").groupBy("a").agg((crowded | popular).alias("unsure"))
+    popular = (F.count("matched") >= _POPULAR) & F.lit(bool(reach.probes))
+    once = (popular | F.max("matching")) & (F.count("searched") == 0 if searched else F.lit(True))
+    kept = signs.join(gone, "a", "left_anti").groupBy("a").agg((crowded | once).alias("unsure"))
     return kept.where("unsure").select("a")
 
 
@@ -116,19 +125,23 @@ def _searched_again(
     work, wider = found.work, found.generous(count)
     asking = found.queries.join(work.lookup(unsure.toDF("rank"), count), "rank", "left_semi")
     kept = found.targets(found.queries.join(gone.toDF("rank"), "rank", "left_anti"))
-    return found.search([Queries(asking, count, replace(reach, probes=wider.probes))], kept)
+    deeper = min(DEEPEST, int(_SHARE_OF_PAIRS * reach.count * found.count / count))
+    reach = replace(wider, count=max(reach.count, deeper))
+    return found.search([Queries(asking, count, reach)], kept)
 
 
-def _crowd(found: Candidates, members: DataFrame, news: DataFrame) -> DataFrame:
-    """Return those wrongly kept, their members, and the kept questions that they match."""
-    work, wrong = found.work, news.select(F.col("a").alias("b")).distinct()
-    loose = work.union(wrong.toDF("a"), members.join(wrong, "b").select("a"))
-    ranks = work.union(
-        loose.select(F.col("a").alias("rank"), F.lit(False).alias("settled")),
-        news.select(F.col("b").alias("rank"), F.lit(True).alias("settled")),
-    )
-    ranks = ranks.groupBy("rank").agg(F.min("settled").alias("settled"))
-    return found.targets(found.queries).join(work.lookup(ranks, found.count), "rank")
+def _loose(work: Work, members: DataFrame, news: DataFrame) -> DataFrame:
+    """Return those wrongly kept, and their members."""
+    wrong = news.coalesce(1).select(F.col("a").alias("b")).distinct()
+    return work.union(wrong.toDF("a"), members.join(wrong, "b").select("a"))
+
+
+def _crowd(found: Candidates, loose: DataFrame, news: DataFrame) -> DataFrame:
+    """Return the loose questions and those that they match, which may be wrongly kept as well."""
+    work = found.work
+    ranks = work.lookup(work.union(loose, news.select("b").toDF("a")).toDF("rank"), found.count)
+    rows = found.targets(found.queries).join(ranks, "rank", "left_semi")
+    return rows.withColumn("settled", F.col("rank") < 0)
 
 
 def with_places(found: Candidates, best: DataFrame) -> DataFrame:
