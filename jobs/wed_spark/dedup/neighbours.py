@@ -18,9 +18,11 @@ from wed_spark.index.reach import Reach
 from wed_spark.runtime.batches import broadcast, chunks, shard_pieces
 from wed_spark.runtime.progress import Count
 from wed_spark.runtime.shipping import cores
+from wed_spark.runtime.tasks import task_count
 
 _BROADCAST_BYTES = 96 * 2**20  # with what a worker builds beside them
 _ROWS_AT_ONCE = 130_000
+_SHARD_ROWS = 500_000  # the larger the shards, the fewer a query is copied to
 _SCANNED_AT_ONCE = 260_000  # each such chunk costs a call for every cell
 
 
@@ -93,7 +95,8 @@ def joined(
     work: Work, index: Index, queries: Queries, targets: DataFrame, progress: Count
 ) -> DataFrame:
     """Send each query, by its `cells`, to the few tasks that hold the targets of those cells."""
-    shards, cells, reach = work.tasks(progress.total), len(index.centroids), queries.reach
+    shards = task_count(work.spark, progress.total, least=500, most=_SHARD_ROWS)
+    cells, reach = len(index.centroids), queries.reach
     shard_of = lambda cell: (cell.cast("long") * shards / cells).cast("int")  # noqa: E731
     asking = _narrow(index, queries.rows, "cells").withColumn(
         "shard", F.explode(F.array_distinct(F.transform("cells", shard_of)))

@@ -14,6 +14,7 @@ from wed_spark.index.reach import DEEPEST, Reach, Trial, aim_for, probes_to_meet
 
 _TRIED = 3_000
 _PRODUCTS_A_PAIR = 600  # so many cosines take as long as a pair's WED; trees triple that
+_PRODUCTS_A_PROBE = 100  # and so many as bringing a question to a cell
 
 
 def learnt_reach(found: Candidates) -> tuple[Reach, list[int]]:
@@ -53,4 +54,5 @@ def _probes(
 def _probe_cost(found: Candidates) -> float:
     """Return the pairs that could be scored while a question searches one cell."""
     earlier = (found.count / 2 + found.stored_count) / len(found.judge.index.centroids)
-    return earlier / (_PRODUCTS_A_PAIR * (3 if found.judge.shipped.spec.boosted else 1))
+    products = earlier + _PRODUCTS_A_PROBE
+    return products / (_PRODUCTS_A_PAIR * (3 if found.judge.shipped.spec.boosted else 1))
