@@ -22,7 +22,7 @@ from wed_spark.storage.fetching import on_local_disk
 
 SMALL_BYTES, _SMALL_FILES = 200 * 2**20, 2_000
 _GROWTH = {"dedup": 8, "match": 8}  # their vectors and candidates far outweigh their input
-# Every stage has new code, and compiling it with the usual inlining takes a third of the JVM's time.
+# Every stage has new code, and with the usual inlining a third of the time goes to compiling it.
 _LESS_INLINING = {
     name: f"-XX:{name}={value}"
     for name, value in {"MaxInlineLevel": 9, "InlineSmallCode": 1000, "FreqInlineSize": 150}.items()
