@@ -8,6 +8,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from wed_core.arrays import Bools, Floats, Ints
 from wed_core.byte_vectors import lengths
@@ -130,12 +132,15 @@ class Search:
 
     def _equal_keys(self, targets: Points) -> None:
         """Texts that differ only in words without a vector would hide a text's very copy."""
-        order = np.lexsort((targets.ranks, targets.keys))
-        queries = self._queries
-        at = order[np.minimum(targets.keys[order].searchsorted(queries.keys), len(order) - 1)]
-        equal = (targets.keys[at] == queries.keys) & (targets.scopes[at] == queries.scopes)
-        rows = np.flatnonzero(equal & (targets.ranks[at] < queries.ranks))
-        self._hold(rows, targets.ranks[at[rows]], np.full(len(rows), np.inf))
+        queries, keys = self._queries, pa.array(self._queries.keys)
+        shared = np.flatnonzero(pc.is_in(pa.array(targets.keys), keys))
+        shared = shared[np.argsort(targets.ranks[shared])]
+        first = pc.index_in(keys, pa.array(targets.keys[shared]))
+        rows, at = np.flatnonzero(first.is_valid()), shared[first.drop_null().to_numpy()]
+        fit = (targets.scopes[at] == queries.scopes[rows]) & (
+            targets.ranks[at] < queries.ranks[rows]
+        )
+        self._hold(rows[fit], targets.ranks[at[fit]], np.full(np.count_nonzero(fit), np.inf))
 
     def _hold(self, rows: Ints, ranks: Ints, nearness: Floats) -> None:
         self._hits.append((rows, ranks, nearness.astype(np.float32, copy=False)))
