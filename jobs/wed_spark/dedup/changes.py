@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
+from pyspark.sql.types import IntegralType
 
 from wed_spark.corpus.manifest import Columns
 from wed_spark.dedup.names import id_key, key_of
@@ -14,6 +15,7 @@ from wed_spark.dedup.work import Work
 from wed_spark.tables.markup import LOOKS_LIKE_HTML
 
 OF_A_ROW = ("new", "edited", "updated", "unchanged", "repeated", "withheld", "rejected")
+_FEW_OF_ALL = 0.1
 
 
 @dataclass(frozen=True)
@@ -134,6 +136,8 @@ def _against(
     key = id_key(F.col("id"), incoming.schema["id"].dataType).alias("id_key")
     carrying = "carried" in incoming.columns
     extras = F.xxhash64(F.to_json("carried")) if carrying else F.lit(0)
+    if not work.small and count < _FEW_OF_ALL * work.size:
+        stored = stored.where(_within_ids(incoming))
     before = stored.select(
         key, "seq", F.col("cluster_id").alias("old_cluster_id"),
         F.struct("id", "digest", "scope", extras.alias("extras")).alias("old"),
@@ -145,6 +149,13 @@ def _against(
     reason = reason.when(F.col("seq").isNull(), "new").when(edited, "edited")
     reason = reason.when(extras != F.col("old.extras"), "updated").otherwise("unchanged")
     return rows.withColumns({"reason": reason, "id": F.coalesce("old.id", "id")})
+
+
+def _within_ids(incoming: DataFrame) -> Column:
+    """New ids mostly lie above the old, and Parquet skips the files outside a range of numbers."""
+    if not isinstance(incoming.schema["id"].dataType, IntegralType):
+        return F.lit(True)
+    return F.col("id").between(*incoming.agg(F.min("id"), F.max("id")).collect()[0])
 
 
 def _removed(
