@@ -15,7 +15,6 @@ from wed_spark.dedup.lists import best_of
 from wed_spark.dedup.neighbours import Queries, joined, scanned
 from wed_spark.dedup.work import Work
 from wed_spark.index.reach import DEEPEST, FREE_PRODUCTS, Reach
-from wed_spark.runtime.batches import batches_by_rows
 from wed_spark.runtime.progress import counting
 
 FEW_QUESTIONS = 20_000
@@ -121,7 +120,7 @@ class Candidates:
         """Return `every` judged pair, or the near misses and better, and those `watched`."""
         work, index, first = self.work, self.judge.index, searches[0]
         total = self.count + self.stored_count
-        with batches_by_rows(work.spark), counting(work.spark, total, "questions") as progress:
+        with work.narrow_rows(), counting(work.spark, total, "questions") as progress:
             if by_cell:
                 lists = joined(work, index, first, targets, progress)
             else:
@@ -132,7 +131,7 @@ class Candidates:
             # Kept, or one task would run two Python workers; and a broadcast may not take long.
             pairs = work.keep(pairs.withColumn("watched", F.lit(every) | sampled).drop("full"))
         with (
-            batches_by_rows(work.spark),
+            work.narrow_rows(),
             counting(work.spark, first.count, "questions") as progress,
         ):
             return work.keep(self.judge.judged(work, pairs, first, targets, progress))

@@ -19,13 +19,13 @@ DECISION = "decision"  # the `stop` of a match that a moderator's no forbade
 _PAIR = ["a", "b", "b_id", "score", "stop"]
 _POPULAR = 12  # a kept question with so many matches may be one of several that head a crowd
 _SHARE_OF_PAIRS = 0.05  # of the first search's, that a later one may judge to look deeper
-_WORTH_A_SWEEP = 0.2  # the share of the unsure that prove wrongly kept
-# A search reads the whole corpus. One that mends a smaller share of many kept ones is the last.
-_WORTH_ANOTHER_SEARCH = 0.01
+_WORTH_A_SWEEP = 0.2  # the questions that a search moves, for each that it was unsure of
+# A search reads the whole corpus. One that moves a smaller share of many questions is the last.
+_WORTH_ANOTHER_SEARCH = 0.03
 
 
 def best_pairs(
-    found: Candidates, pairs: DataFrame, reach: Reach, ties: Callable[[], Ties]
+    found: Candidates, pairs: DataFrame, reach: Reach, by_cell: bool, ties: Callable[[], Ties]
 ) -> DataFrame:
     """Group the judged pairs, and return each question's best with a kept one, as `swept` does.
 
@@ -39,14 +39,13 @@ def best_pairs(
     while True:
         matches = work.union(*known).where(judge.match)
         members = work.keep(_members(matches, ties))
-        joining = int(members.count())
-        gone = work.lookup(members.select("a"), joining)
+        gone = work.lookup(members.select("a"), members.count())
         if settled:
             break
         unsure = work.keep(_unsure(found, reach, gone, lists, matches, searched))
         if not (count := int(unsure.count())):
             break
-        again = _searched_again(found, reach, unsure, count, gone)
+        again = _searched_again(found, reach, unsure, count, gone, by_cell)
         news = again.where(judge.match)
         loose = work.keep(_loose(work, members, news))
         if not (moving := int(loose.count())):
@@ -55,7 +54,7 @@ def best_pairs(
         searched.append(unsure)
         others = lists.join(work.lookup(unsure, count), "a", "left_anti")
         lists = work.union(others, again.where("watched").select("a", "b"))
-        settled = found.many and moving < _WORTH_ANOTHER_SEARCH * (found.count - joining)
+        settled = found.many and moving < _WORTH_ANOTHER_SEARCH * found.count
         if moving > reach.count + (0 if settled else _WORTH_A_SWEEP * count):
             with counting(work.spark, moving, "questions") as progress:
                 crowd = swept(judge, _crowd(found, loose, news).repartition(1), no_ties, progress)
@@ -120,14 +119,17 @@ def _nearest_misses(found: Candidates, pairs: DataFrame, gone: DataFrame) -> Dat
 
 
 def _searched_again(
-    found: Candidates, reach: Reach, unsure: DataFrame, count: int, gone: DataFrame
+    found: Candidates, reach: Reach, unsure: DataFrame, count: int, gone: DataFrame, by_cell: bool
 ) -> DataFrame:
     work, wider = found.work, found.generous(count)
     asking = found.queries.join(work.lookup(unsure.toDF("rank"), count), "rank", "left_semi")
     kept = found.targets(found.queries.join(gone.toDF("rank"), "rank", "left_anti"))
     deeper = min(DEEPEST, int(_SHARE_OF_PAIRS * reach.count * found.count / count))
-    reach = replace(wider, count=max(reach.count, deeper))
-    return found.search([Queries(asking, count, reach)], kept)
+    floor = reach.floor if wider.probes else wider.floor
+    again = Queries(asking, count, Reach(max(reach.count, deeper), wider.probes, floor))
+    if by_cell and again.broadcasts(found.judge.index) > 1:  # they have the first search's cells
+        return found.search([replace(again, reach=reach)], kept, by_cell)
+    return found.search([again], kept)
 
 
 def _loose(work: Work, members: DataFrame, news: DataFrame) -> DataFrame:

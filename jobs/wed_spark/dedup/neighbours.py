@@ -22,8 +22,8 @@ from wed_spark.runtime.tasks import task_count
 
 _BROADCAST_BYTES = 96 * 2**20  # with what a worker builds beside them
 _ROWS_AT_ONCE = 130_000
-_SHARD_ROWS = 500_000  # the larger the shards, the fewer a query is copied to
-_SCANNED_AT_ONCE = 260_000  # each such chunk costs a call for every cell
+_SHARD_ROWS = 250_000  # the larger the shards, the fewer a query is copied to
+_SCANNED_BYTES = 128 * 2**20  # each such chunk costs a call for every cell
 
 
 @dataclass(frozen=True)
@@ -80,7 +80,7 @@ def _scan(
 ) -> Callable[[Iterable[pa.RecordBatch]], Iterator[pa.RecordBatch]]:
     def scan(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         searches = [(asking, Search(asking, r.count, r.floor)) for asking, r in sent()]
-        for chunk in chunks(batches, _SCANNED_AT_ONCE):
+        for chunk in chunks(batches, 8 * _ROWS_AT_ONCE, _SCANNED_BYTES):
             targets = _points(index, chunk)
             for _, search in searches:
                 search.offer(targets)

@@ -68,7 +68,8 @@ def place(found: Candidates, refitting: bool, ties: Callable[[], Ties]) -> Place
             "In a sample, the index found a match for only %d of the %d questions that have one. "
             "--rebuild fits it to the corpus again.", audit.found, audit.matched,
         )  # fmt: skip
-    return Placement(with_places(found, best_pairs(found, pairs, reach, ties)), index, reach, audit)
+    best = best_pairs(found, pairs, reach, by_cell, ties)
+    return Placement(with_places(found, best), index, reach, audit)
 
 
 def _in_one_task(found: Candidates, ties: Callable[[], Ties]) -> Placement:

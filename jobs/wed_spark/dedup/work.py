@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,6 +13,7 @@ from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import to_arrow_schema
 from pyspark.sql.types import StructType
 
+from wed_spark.runtime.batches import batches_by_rows
 from wed_spark.runtime.sessions import is_local
 from wed_spark.runtime.tasks import task_count
 from wed_spark.tables.reading import Keep
@@ -24,17 +26,18 @@ _MAX_BROADCAST_ROWS = 2_000_000
 
 @dataclass(frozen=True)
 class Work:
-    """`size` is the number of rows in the input and the state together."""
+    """`size` counts the rows of input and state. Only a job's `own_session` may be set up."""
 
     spark: SparkSession
     store: Keep
     size: int
+    own_session: bool = False
 
     @classmethod
     def of(cls, spark: SparkSession, store: Keep, size: int) -> "Work":
         """Keep rows in Spark's own memory where they are few, and no executor can be lost."""
         nearby = is_local(spark) and size < _IN_MEMORY_UNDER
-        return cls(spark, (lambda frame: frame.localCheckpoint()) if nearby else store, size)
+        return cls(spark, (lambda frame: frame.localCheckpoint()) if nearby else store, size, True)
 
     @property
     def small(self) -> bool:
@@ -44,6 +47,10 @@ class Work:
     def keep(self, frame: DataFrame) -> DataFrame:
         """Compute a frame now, since it is read more than once."""
         return self.fitted(self.store(frame))
+
+    def narrow_rows(self) -> AbstractContextManager[None]:
+        """Enclose a step that sends Python no bodies, carried values or overlong texts."""
+        return batches_by_rows(self.spark) if self.own_session else nullcontext()
 
     def fitted(self, frame: DataFrame) -> DataFrame:
         """Put a small run's frame into one partition."""
