@@ -21,14 +21,16 @@ _FLOORS = np.r_[NO_FLOOR, np.arange(96) / 100]
 _FEWEST_QUESTIONS = 150
 # Where most matches are near-copies, a trial sees no need for the cells that rewordings fall into.
 _CELLS_A_PROBE = 700
+# Matches that lie all along a trial's lists go on past them unseen, so little else may be lost.
+_LONG_LISTS, _AIM_OF_LONG_LISTS = 0.75 * DEEPEST, 0.995
 
 
 def aim_for(questions: int) -> float:
     """Return the recall to ask of a trial's sample. Other questions fare about a point worse.
 
-    The last point and a half doubles the time of the search, so a large run does without it.
+    The last point adds half to the time of the search, so a large run does without it.
     """
-    return 0.975 if questions <= 500_000 else 0.96
+    return 0.97 if questions <= 500_000 else 0.96
 
 
 def probes_to_meet(queries: Ints, targets: Ints, a: Ints, b: Ints, centroids: Ints) -> Ints:
@@ -96,6 +98,8 @@ class Trial:
         unfit = (floors < 0) | (min(cells // _CELLS_A_PROBE, MAX_PROBES) > _PROBES)
         cost = np.where(unfit, np.inf, pairs + probe_cost * _PROBES)
         count, probe = np.unravel_index(cost.argmin(), cost.shape)
+        if pairs[count, probe] > _LONG_LISTS and aim < _AIM_OF_LONG_LISTS:
+            return self.reach(probes, cells, probe_cost, _AIM_OF_LONG_LISTS)
         return Reach(int(_COUNTS[count]), int(_PROBES[probe]), float(_FLOORS[floors[count, probe]]))
 
     def _pairs_a_question(self) -> Floats:

@@ -60,6 +60,15 @@ def test_the_reach_follows_the_matches_wherever_they_lie():
     assert reach(0.5, 500, 1).probes == MAX_PROBES
 
 
+@pytest.mark.parametrize(("last_place", "probes"), [(8, 4), (DEEPEST, 96)])
+def test_matches_all_along_the_lists_leave_no_room_to_save_on_cells(last_place, probes):
+    questions, places = np.arange(400).repeat(DEEPEST), np.tile(np.arange(1, DEEPEST + 1), 400)
+    matches = places == 1 + questions % last_place
+    trial = Trial(questions, 1.0 * matches, matches, np.full(len(places), 0.5), places)
+    needed = np.where(np.arange(400) < 10, 90, 1)
+    assert trial.reach(needed, 1_000, 0.1, 0.96).probes == probes
+
+
 @given(st.integers(0, 999))
 def test_the_three_limits_together_lose_few_of_the_questions_that_have_a_match(seed):
     rng, places = np.random.default_rng(seed), np.tile(np.arange(1, DEEPEST + 1), 400)
