@@ -130,8 +130,5 @@ class Candidates:
             sampled = F.col("full") & (F.col("place") % self.stride(first.reach) == 0)
             # Kept, or one task would run two Python workers; and a broadcast may not take long.
             pairs = work.keep(pairs.withColumn("watched", F.lit(every) | sampled).drop("full"))
-        with (
-            work.narrow_rows(),
-            counting(work.spark, first.count, "questions") as progress,
-        ):
+        with work.narrow_rows(), counting(work.spark, first.count, "questions") as progress:
             return work.keep(self.judge.judged(work, pairs, first, targets, progress))

@@ -93,8 +93,8 @@ def _unsure(
 ) -> DataFrame:
     """Return the kept questions whose full list is mostly members, and the popular ones.
 
-    A crowd can fill many cells, whose first questions find nothing in the few they probe. And a
-    trial counts any match as found, so of many questions, those that matched only members are too.
+    A crowd can fill many cells, whose first questions find nothing in the few they probe. A trial
+    takes any match for a find, so after one, a question that matched only members is unsure too.
     """
     one = F.lit(1)
     signs = found.work.union(

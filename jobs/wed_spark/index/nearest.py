@@ -137,9 +137,8 @@ class Search:
         shared = shared[np.argsort(targets.ranks[shared])]
         first = pc.index_in(keys, pa.array(targets.keys[shared]))
         rows, at = np.flatnonzero(first.is_valid()), shared[first.drop_null().to_numpy()]
-        fit = (targets.scopes[at] == queries.scopes[rows]) & (
-            targets.ranks[at] < queries.ranks[rows]
-        )
+        fit = targets.ranks[at] < queries.ranks[rows]
+        fit &= targets.scopes[at] == queries.scopes[rows]
         self._hold(rows[fit], targets.ranks[at[fit]], np.full(np.count_nonzero(fit), np.inf))
 
     def _hold(self, rows: Ints, ranks: Ints, nearness: Floats) -> None:
