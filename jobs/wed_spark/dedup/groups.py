@@ -142,8 +142,7 @@ def _crowd(found: Candidates, loose: DataFrame, news: DataFrame) -> DataFrame:
     """Return the loose questions and those that they match, which may be wrongly kept as well."""
     work = found.work
     ranks = work.lookup(work.union(loose, news.select("b").toDF("a")).toDF("rank"), found.count)
-    rows = found.targets(found.queries).join(ranks, "rank", "left_semi")
-    return rows.withColumn("settled", F.col("rank") < 0)
+    return found.targets(found.queries).join(ranks, "rank", "left_semi")
 
 
 def with_places(found: Candidates, best: DataFrame) -> DataFrame:

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from pyspark.sql import DataFrame
-from pyspark.sql import functions as F
 
 from wed_spark.dedup.candidates import Audit, Candidates
 from wed_spark.dedup.grouping import Ties
@@ -75,7 +74,7 @@ def place(found: Candidates, refitting: bool, ties: Callable[[], Ties]) -> Place
 def _in_one_task(found: Candidates, ties: Callable[[], Ties]) -> Placement:
     """Brute force misses nothing. The cells are still filled, for searches and later nights."""
     work, index = found.work, found.judge.index
-    rows = work.fitted(found.targets(found.queries)).withColumn("settled", F.col("rank") < 0)
+    rows = work.fitted(found.targets(found.queries))
     with counting(work.spark, found.count, "questions") as progress:
         best = work.keep(swept(found.judge, rows, ties, progress))
         found = replace(found, pending=index.located(work, found.pending, 1, progress))

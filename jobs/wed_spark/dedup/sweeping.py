@@ -32,12 +32,11 @@ def swept(
 ) -> DataFrame:
     """Return each question's best pair with a kept one: a, b, b_id, score, stop, and `joins`.
 
-    The questions are in one partition, and those that are `settled` are surely kept.
+    The questions are in one partition, and the stored among them are surely kept.
     """
     wanted = dict.fromkeys([*judge.columns, *judge.index.vector_columns])
-    rows = questions.select(
-        "rank", "id", "settled", F.xxhash64("scope").alias("scope"), "key", *wanted
-    )
+    settled, scope = (F.col("rank") < 0).alias("settled"), F.xxhash64("scope").alias("scope")
+    rows = questions.select("rank", "id", settled, scope, "key", *wanted)
 
     def sweep(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         kept, tied = None, ties()
