@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,15 +13,20 @@ from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import to_arrow_schema
 from pyspark.sql.types import StructType
 
-from wed_spark.runtime.batches import batches_by_rows
 from wed_spark.runtime.sessions import is_local
 from wed_spark.runtime.tasks import task_count
+from wed_spark.storage.properties import with_properties
 from wed_spark.tables.reading import Keep
 
 # Rows in a single partition need no exchange, so each step of a small run is one task.
 ONE_TASK_UNDER = 20_000
 _IN_MEMORY_UNDER = 300_000
 _MAX_BROADCAST_ROWS = 2_000_000
+# To limit a batch's bytes, Spark 4 adds it up after every row, which nearly doubles its cost.
+_BATCHES_BY_ROWS = {
+    "spark.sql.execution.arrow.maxBytesPerBatch": str(2**31 - 1),
+    "spark.sql.execution.arrow.maxRecordsPerBatch": "4096",
+}
 
 
 @dataclass(frozen=True)
@@ -50,7 +55,7 @@ class Work:
 
     def narrow_rows(self) -> AbstractContextManager[None]:
         """Enclose a step that sends Python no bodies, carried values or overlong texts."""
-        return batches_by_rows(self.spark) if self.own_session else nullcontext()
+        return with_properties(self.spark, _BATCHES_BY_ROWS if self.own_session else {})
 
     def fitted(self, frame: DataFrame) -> DataFrame:
         """Put a small run's frame into one partition."""

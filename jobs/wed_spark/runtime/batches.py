@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
 from typing import TypeVar
 
 import numpy as np
@@ -12,10 +11,6 @@ from pyspark.sql import SparkSession
 from wed_spark.runtime.sessions import is_connect
 
 Value = TypeVar("Value")
-_BY_ROWS = {
-    "spark.sql.execution.arrow.maxBytesPerBatch": str(2**31 - 1),
-    "spark.sql.execution.arrow.maxRecordsPerBatch": "4096",
-}
 
 
 def chunks(
@@ -40,22 +35,6 @@ def shard_pieces(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         kinds = 2 * batch["shard"].to_numpy() + batch["asks"].to_numpy()
         bounds = [0, *(np.flatnonzero(np.diff(kinds)) + 1).tolist(), len(batch)]
         yield from (batch[start:stop] for start, stop in zip(bounds, bounds[1:], strict=False))
-
-
-@contextmanager
-def batches_by_rows(spark: SparkSession) -> Iterator[None]:
-    """Spare rows of a bounded size the limit on a batch's bytes.
-
-    Spark 4 adds up the whole batch after every row, which nearly doubles the cost of sending it.
-    """
-    before = {name: spark.conf.get(name, None) for name in _BY_ROWS}
-    try:
-        for name, value in _BY_ROWS.items():
-            spark.conf.set(name, value)
-        yield
-    finally:
-        for name, old in before.items():
-            spark.conf.unset(name) if old is None else spark.conf.set(name, old)
 
 
 def broadcast(spark: SparkSession, value: Value) -> Callable[[], Value]:

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 from pyspark.sql import DataFrame, SparkSession
@@ -11,6 +10,7 @@ from pyspark.sql.types import ArrayType, DataType, DoubleType, StringType, Struc
 
 from wed_spark.errors import WedError
 from wed_spark.storage.location import Entry, Location, java_errors
+from wed_spark.storage.properties import with_properties
 from wed_spark.tables.columns import column
 from wed_spark.tables.lines import NOTES, parse_files
 from wed_spark.tables.records import Record
@@ -53,19 +53,10 @@ def _inferred(objects: DataFrame) -> StructType:
     """pyspark's own call takes an RDD, which would bring every line back through Python."""
     spark: Any = objects.sparkSession
     texts = getattr(objects._jdf, "as")(spark._jvm.org.apache.spark.sql.Encoders.STRING())
-    with _case_sensitive(spark):  # or keys that differ in case fail, and are not named
+    # Or keys that differ in case fail, and are not named.
+    with with_properties(spark, {"spark.sql.caseSensitive": "true"}):
         schema = spark._jsparkSession.read().json(texts).schema()
     return StructType.fromJson(json.loads(schema.json()))
-
-
-@contextmanager
-def _case_sensitive(spark: SparkSession) -> Iterator[None]:
-    before = spark.conf.get("spark.sql.caseSensitive")
-    spark.conf.set("spark.sql.caseSensitive", "true")
-    try:
-        yield
-    finally:
-        spark.conf.set("spark.sql.caseSensitive", str(before))
 
 
 def _refuse_twin_keys(kind: DataType, name: str) -> None:
