@@ -18,12 +18,12 @@ from scipy.sparse import csr_array
 from wed_core.arrays import Bools, Floats, Ints
 from wed_spark.engine import evidence
 from wed_spark.engine import terms as t
-from wed_spark.engine.cells import best_first, nearest_cells, probe_count, regions_of
+from wed_spark.engine.cells import nearest_cells, probe_count, regions_of
 from wed_spark.engine.evidence import Pairs, Posts
 from wed_spark.engine.nearest import Asking, Search, Targets
+from wed_spark.engine.sorting import best_of, places_in, starts_of
 from wed_spark.engine.statistics import Tenant, Tenants, rows_by_scope
 from wed_spark.engine.vectors import to_matrix
-from wed_spark.engine.words import places_in, starts_of
 
 # The columns of either side. `nearest.Targets` and `nearest.Asking` explain them.
 STORED = ["scope", "seq", "self", "cell", "group", "anchor", *evidence.COLUMNS]
@@ -41,7 +41,7 @@ CANDIDATE = np.dtype(
     ]
 )
 _HOLDERS_A_CANDIDATE = 40  # a query's rarest terms lead to so many posts, for each that it keeps
-_COMMONEST, _OF_A_KEY = 2_000, 10.0
+_COMMONEST, _OF_A_KEY, _WORD_STEPS = 2_000, 10.0, 512
 _RECENT = 45 * evidence.DAY
 _QUERIES_AT_ONCE, _TERMS_AT_ONCE = 4_096, 600_000
 
@@ -86,10 +86,11 @@ class Queries:
     @cached_property
     def rarest(self) -> tuple[Ints, Ints, Floats]:
         """Each query's key and rarest terms: its row, the term and the weight."""
-        rows, terms, weights, holders = _indexed(self.posts)
-        order = np.argsort(rows << 32 | np.rint(holders).astype(np.int64), kind="stable")
-        spent = np.cumsum(np.rint(holders[order]))
-        spent -= (spent - np.rint(holders[order]))[rows.searchsorted(rows)]
+        rows, terms, weights, marks = _indexed(self.posts)
+        holders = np.rint(t.holders_of(marks)).astype(np.int64) * (weights != _OF_A_KEY)
+        order = np.argsort(rows.astype(np.int64) << 32 | holders, kind="stable")
+        spent = np.cumsum(holders[order])
+        spent -= (spent - holders[order])[rows.searchsorted(rows)]
         budget = self.depth.most * _HOLDERS_A_CANDIDATE * np.where(self.posts.with_rest, 3, 1)
         order = order[spent <= budget[rows]]
         return rows[order], terms[order], weights[order]
@@ -103,18 +104,23 @@ class Queries:
         return visits
 
 
-def _indexed(posts: Posts) -> tuple[Ints, Ints, Floats, Floats]:
-    """Return row, term, weight and holders of what posts are found by. Weights have length 1."""
+def _indexed(posts: Posts) -> tuple[Ints, Ints, Floats, np.ndarray]:
+    """Return row, term, weight and marks of what posts are found by. Weights have length 1."""
     marks = posts.terms.data.view(t.MARK)
-    rows = np.repeat(np.arange(len(posts)), np.diff(posts.terms.indptr))
     is_key = marks["weight"] | marks["flags"] == 0
-    at = np.flatnonzero(is_key | (t.has(marks, t.OWN) & t.at_most(marks, _COMMONEST)))
-    rows, marks, is_key = rows[at], marks[at], is_key[at]
+    wanted = is_key | (t.has(marks, t.OWN) & t.at_most(marks, _COMMONEST))
+    rows = np.repeat(np.arange(len(posts), dtype=np.int32), np.diff(posts.terms.indptr))[wanted]
+    marks = posts.terms.data[wanted].view(t.MARK)
     subject, rest = (posts.sums[:, t.SUMS.index(f"{n}_squares")] for n in ("subject", "rest"))
-    weights = t.weights_of(marks) * np.where(t.has(marks, t.SUBJECT), 2, 1).astype(np.float32)
+    weights = t.weights_of(marks) * (t.has(marks, t.SUBJECT) + np.float32(1))
     weights /= np.sqrt(4 * subject + rest + np.float32(1e-6))[rows]
-    weights[is_key] = _OF_A_KEY
-    return rows, posts.terms.indices[at], weights, t.holders_of(marks) * ~is_key
+    weights[is_key[wanted]] = _OF_A_KEY
+    return rows, posts.terms.indices[wanted], weights, marks
+
+
+def _within(codes: Ints, terms: Ints) -> Ints:
+    """Give each scope its own hashes, so that a word leads to few posts of the others."""
+    return terms.view(np.uint32) ^ codes.astype(np.uint32) * np.uint32(0x9E3779B1)
 
 
 class Shelf:
@@ -123,22 +129,29 @@ class Shelf:
     def __init__(self, rows: pa.Table, tenants: Tenants) -> None:
         self._tenants, self.posts = tenants, Posts.of(rows)
         self._own = own = {name: rows[name].to_numpy() for name in STORED[1:6]}
-        own["member"] = own["seq"] != own["group"]
         self._targets = Targets(self.posts.searched, own["seq"], own["self"], self.posts.times)
-        self._codes, codes = {}, np.zeros(len(rows), np.int64)
+        self._codes, own["code"] = {}, np.zeros(len(rows), np.int32)
         for code, (scope, some) in enumerate(rows_by_scope(rows["scope"]).items()):
-            self._codes[scope], codes[some] = code, code
+            self._codes[scope], own["code"][some] = code, code
+        own["member"], own["age"] = own["seq"] != own["group"], np.zeros(len(rows), np.int32)
+        self.by_age = np.argsort(own["seq"])
+        own["age"][self.by_age] = np.arange(len(rows))
         # A run is the kept posts, or the other members, of one cell of one scope.
-        runs = (2 * codes + self._own["member"]) << 32 | self._own["cell"]
-        self._by_run = np.lexsort((self._own["seq"], runs))
+        runs = (2 * own["code"] + own["member"]).astype(np.int64) << 32 | own["cell"]
+        self._by_run = self.by_age[np.argsort(runs[self.by_age], kind="stable")]
         self._runs = runs[self._by_run]
-        having, terms, weights, _ = _indexed(self.posts)
-        keys = codes[having] << 32 | terms
-        order = np.argsort(keys)
-        firsts = np.flatnonzero(starts_of(keys[order]))
-        self._terms = np.append(keys[order[firsts]], -1 % 2**63)  # so that no search runs off it
+        having, terms, weights = _indexed(self.posts)[:3]
+        # A term above its place: sorting these is several times as fast as an argsort.
+        keys = np.empty((len(terms), 2), "<u4")
+        keys[:, 0], keys[:, 1] = (
+            np.arange(len(terms), dtype="u4"),
+            _within(own["code"][having], terms),
+        )
+        keys.view("<u8").sort(axis=0)
+        order, firsts = keys[:, 0], np.flatnonzero(starts_of(keys[:, 1]))
+        self._terms = np.append(keys[firsts, 1], np.uint32(2**32 - 1))  # no search runs off it
         bounds = np.r_[firsts, len(order), len(order)].astype(np.int32)
-        postings = weights[order], having[order].astype(np.int32), bounds
+        postings = weights[order], having[order], bounds
         self._postings = csr_array(postings, (len(self._terms), len(rows)))
 
     def candidates(
@@ -204,7 +217,7 @@ class Shelf:
             codes[asking] = self._codes.get(scope, -1)
             if (tenant := self._tenants.get(scope, Tenant())).regions > 1:
                 divided.append((scope, tenant, asking, queries.visits(scope, tenant)))
-        keys = codes[rows] << 32 | terms
+        keys = _within(codes[rows], terms)
         at = self._terms.searchsorted(keys)
         known = self._terms[at] == keys
         bounds = rows[known].searchsorted(np.arange(count + 1)).astype(np.int32)
@@ -213,25 +226,22 @@ class Shelf:
         for start in range(0, count, _QUERIES_AT_ONCE):
             shared = matrix[start : start + _QUERIES_AT_ONCE] @ self._postings
             hits = np.flatnonzero(shared.data >= queries.depth.of_words)
-            a = start + np.repeat(
-                np.arange(shared.shape[0]), np.diff(hits.searchsorted(shared.indptr))
-            )
-            b = shared.indices[hits].astype(np.int64)
+            a = np.repeat(np.arange(shared.shape[0]), np.diff(hits.searchsorted(shared.indptr)))
+            a, b = a + start, shared.indices[hits].astype(np.int64)
             fit = queries.asking.allows(a, self._targets, b)
+            fit &= codes[a] == self._own["code"][b]
             for scope, tenant, asking, visits in divided:
-                own = np.flatnonzero(codes[a] == self._codes.get(scope))
+                own = np.flatnonzero(fit & (codes[a] == self._codes.get(scope)))
                 regions = regions_of(self._own["cell"][b[own]], tenant)
                 fit[own] &= visits[asking.searchsorted(a[own]), regions]
-            a, b, values = a[fit], b[fit], shared.data[hits[fit]]
-            best = _best(
-                2 * a + self._own["member"][b], values, self._own["seq"][b], queries.depth.most
-            )
-            yield a[best], b[best], values[best]
-
-
-def _best(lists: Ints, values: Floats, ranks: Ints, count: int) -> Ints:
-    order = best_first(lists, values, ranks)
-    return order[places_in(lists[order]) < count]
+            at = np.flatnonzero(fit)
+            lists, b = 2 * (a[at] - start) + self._own["member"][b[at]], b[at]
+            # List, then falling value, then age, in one integer that is quick to sort.
+            steps = np.minimum(shared.data[hits[at]] * _WORD_STEPS, 0xFFFF).astype(np.int64)
+            best = np.sort(lists << 48 | 0xFFFF - steps << 32 | self._own["age"][b])
+            best = best[places_in(best >> 48) < queries.depth.most]
+            values = (0xFFFF - (best >> 32 & 0xFFFF)).astype(np.float32) / _WORD_STEPS
+            yield start + (best >> 49), self.by_age[best & 0xFFFFFFFF], values
 
 
 def merged(pairs: Candidates, depth: Depth) -> Candidates:
@@ -240,7 +250,7 @@ def merged(pairs: Candidates, depth: Depth) -> Candidates:
     kept = np.zeros(len(pairs), bool)
     for way in _WAYS:
         some = np.flatnonzero(np.isfinite(pairs[way]))
-        kept[some[_best(lists[some], pairs[way][some], pairs["b"][some], depth.most)]] = True
+        kept[some[best_of(lists[some], pairs[way][some], pairs["b"][some], depth.most)]] = True
     return pairs[kept]
 
 

@@ -12,9 +12,12 @@ from threadpoolctl import threadpool_limits
 
 from wed_core.arrays import Floats, Ints
 from wed_core.byte_vectors import lengths, quantised
+from wed_spark.engine.sorting import best_first, under_the_best
 from wed_spark.engine.statistics import Tenant, Tenants, rows_by_scope
 from wed_spark.engine.vectors import ROWS_AT_ONCE, VECTORS, search_vectors, units
 
+# A post's own cell, those that it searches, and their regions.
+LOCATED = pa.schema({"cell": pa.int32(), "cells": pa.binary(), "regions": pa.list_(pa.int32())})
 _ONE_CELL_UNDER = 40_000
 REGION_BYTES, TITLE_BYTES, BODY_BYTES = 64 * 2**20, 400, 1_600  # of described posts
 _COMPARED, _FEWEST_PROBES = 8_000, 16  # the vectors that a query meets, and its cells
@@ -67,6 +70,22 @@ def cells_of(posts: pa.Table, tenants: Tenants) -> Ints:
     return cells
 
 
+def probed(posts: pa.Table, tenants: Tenants) -> list[pa.Array]:
+    """Return the columns of `LOCATED` for described posts."""
+    own, cells = np.zeros(len(posts), np.int32), np.full(len(posts), None)
+    visits = np.zeros((len(posts), max((t.regions for t in tenants.values()), default=1)), bool)
+    for scope, rows in rows_by_scope(posts["scope"]).items():
+        if len((tenant := tenants.get(scope, Tenant())).centroids) == 1:
+            visits[rows, 0] = True
+            continue
+        vectors = search_vectors(posts.select(VECTORS).take(rows))
+        found = nearest_cells(vectors, tenant.centroids, probe_count(tenant))
+        own[rows], cells[rows] = found[:, 0], [row.tobytes() for row in found]
+        visits[rows[:, None], regions_of(found, tenant)] = True
+    regions = np.r_[0, visits.sum(axis=1).cumsum()], visits.nonzero()[1].astype(np.int32)
+    return [pa.array(own), pa.array(cells, pa.binary()), pa.ListArray.from_arrays(*regions)]
+
+
 def fit_cells(sample: Ints, cells: int) -> Ints:
     """Return about so many centroids. The sample must be in a random order.
 
@@ -114,9 +133,9 @@ def _k_means(sample: Ints, centroids: Ints, rounds: int) -> Ints:
 
 def nearest_cells(vectors: Ints, centroids: Ints, count: int) -> Ints:
     """Return each vector's nearest cells, in order: (vectors, count). Ties go to the first."""
-    if len(centroids) == 1:
-        return np.zeros((len(vectors), 1), np.int32)
     centres, count = centroids.astype(np.float32), min(count, len(centroids))
+    if len(centroids) == 1 or not vectors.any():  # blank posts alone have not even a width
+        return np.tile(np.arange(count, dtype=np.int32), (len(vectors), 1))
     scale, step = 1 / lengths(centres), max(256, _PRODUCTS_AT_ONCE // len(centres))
     cells = np.zeros((len(vectors), count), np.int32)
     for start in range(0, len(vectors), step):
@@ -133,28 +152,3 @@ def _best_columns(values: Floats, count: int) -> Ints:
     row, column = np.divmod(hits, values.shape[1])
     order = best_first(row, values.ravel()[hits], column)
     return column[order][row.searchsorted(np.arange(len(values)))[:, None] + np.arange(count)]
-
-
-def under_the_best(values: Floats, count: int) -> Floats:
-    """Return, for each row, a value that its `count` greatest reach, and few others.
-
-    The greatest of every few columns are enough to find one, and far fewer to select from.
-    """
-    rows, columns = values.shape
-    if (folds := columns // (4 * count)) > 1:
-        values = values[:, : folds * 4 * count].reshape(rows, folds, -1).max(axis=1)
-    return np.partition(values, -count, axis=1)[:, -count]
-
-
-def best_first(lists: Ints, values: Floats, ranks: Ints) -> Ints:
-    """Return the order by list, then by falling float32 value, then by rank.
-
-    One quick sort of integers does it, but for the few ties.
-    """
-    bits = values.view(np.int32).astype(np.int64)
-    keys = (lists.astype(np.int64) << 32) - np.where(bits < 0, -(bits & 0x7FFFFFFF), bits)
-    order = np.argsort(keys)
-    equal = np.diff(keys[order]) == 0
-    tied = np.flatnonzero(np.r_[equal, False] | np.r_[False, equal])
-    order[tied] = order[tied][np.lexsort((ranks[order[tied]], keys[order[tied]]))]
-    return order

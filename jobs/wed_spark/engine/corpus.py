@@ -94,14 +94,15 @@ class Corpus:
         self._posts, self._ids, self._groups = posts, ids, groups
         self._tenants, self._judges = tenants, _Judges(model)
         self._as_guest = {scope: tenant.with_a_guest() for scope, tenant in tenants.items()}
-        seqs, scored = posts["seq"].to_numpy(), pc.equal(posts["status"], OK)
-        self._by_age = np.argsort(seqs)
-        self._seqs = seqs[self._by_age]
-        posts = posts if pc.all(scored).as_py() else posts.filter(scored)
-        self._shelf = Shelf(posts.append_column("self", posts["seq"]), tenants)
+        # A post without words is in no scope, so that no search meets it.
+        scopes = pc.if_else(pc.equal(posts["status"], OK), posts["scope"], None)
+        shelved = posts.drop_columns("scope").append_column("scope", scopes)
+        self._shelf = Shelf(shelved.append_column("self", posts["seq"]), tenants)
+        self._by_age = self._shelf.by_age
+        self._seqs = posts["seq"].to_numpy()[self._by_age]
         # A user's first search should not be the one that loads the model's dictionaries.
         for post in posts.select(["subject", "scope"]).slice(0, 1).to_pylist():
-            self._matches(post["subject"], "", post["scope"], np.nan, 1)
+            self._matches(post["subject"] or "", "", post["scope"], np.nan, 1)
 
     def __len__(self) -> int:
         return len(self._posts)

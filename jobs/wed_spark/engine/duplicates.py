@@ -1,11 +1,13 @@
 """A corpus's groups in one process: the steps of a first night, on one shelf."""
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from threadpoolctl import threadpool_limits
 
 from wed_core.arrays import Ints
 from wed_spark.engine import evidence
@@ -15,12 +17,13 @@ from wed_spark.engine.grouping import MATCHES, ROUNDS, Grouping
 from wed_spark.engine.judge import COLUMNS, Judge
 from wed_spark.engine.posts import describe, tally
 from wed_spark.engine.ranking import Aim, best_few, ranked
+from wed_spark.engine.sorting import starts_of
 from wed_spark.engine.statistics import Tenant, Tenants, rows_by_scope
 from wed_spark.engine.vectors import VECTORS
-from wed_spark.engine.words import starts_of
 from wed_spark.model.scorer import Scorer
 
 QUERIES_AT_ONCE, PAIRS_AT_ONCE = 70_000, 20_000
+_MOST_THREADS = 4
 
 
 def described(scorer: Scorer, posts: pa.Table) -> tuple[pa.Table, dict[str, Tenant]]:
@@ -79,11 +82,16 @@ def shortlists(
     own |= {"since": np.full(len(rows), -np.inf), "until": np.full(len(rows), np.inf)}
     names = ["scope", "cell", *evidence.COLUMNS]
     some = pa.table({n: posts[n].take(rows) for n in names} | own)
-    shelf = Shelf(some, tenants)
-    for start in range(0, len(rows), QUERIES_AT_ONCE):
-        queries = Queries.of(some.slice(start, QUERIES_AT_ONCE), tenants, aim.depth)
+    shelf, step = Shelf(some, tenants), min(max(len(rows) // 12, 2_000), QUERIES_AT_ONCE)
+
+    def search(start: int) -> Candidates:
+        queries = Queries.of(some.slice(start, step), tenants, aim.depth)
         found = [best_few(pairs, aim) for pairs in shelf.candidates(queries, judge.nearness)]
-        yield np.concatenate([candidates_of(None), *found])
+        return np.concatenate([candidates_of(None), *found])
+
+    # Searching needs no scorer and little of Python, so it runs ahead of whoever judges.
+    with threadpool_limits(1), ThreadPoolExecutor(min(pa.cpu_count(), _MOST_THREADS)) as pool:
+        yield from pool.map(search, range(0, len(rows), step))
 
 
 def judged_pairs(judge: Judge, posts: pa.Table, pairs: Candidates, aim: Aim) -> Iterator[pa.Table]:

@@ -16,6 +16,7 @@ from wed_core.byte_vectors import cosines
 from wed_spark.engine import terms as t
 from wed_spark.engine.terms import has, rarities_of, weights_of
 from wed_spark.engine.vectors import VECTORS, search_vectors, some_matrix, to_matrix, unpacked
+from wed_spark.engine.words import TERMS
 
 Features = dict[str, Floats]
 COLUMNS = ["time", "key", "terms", "marks", "sums", *VECTORS]
@@ -46,7 +47,7 @@ class Posts:
         terms, bounds = unpacked(posts["terms"], np.int32)
         marks = unpacked(posts["marks"], np.uint32)[0]
         return cls(
-            csr_array((marks, terms, bounds.astype(np.int32)), (len(posts), t.TERMS)),
+            csr_array((marks, terms, bounds.astype(np.int32)), (len(posts), TERMS)),
             to_matrix(posts["sums"], np.float32).reshape(-1, len(t.SUMS)),
             to_matrix(posts["vector"]),
             some_matrix(posts["body_vector"]),
@@ -109,7 +110,7 @@ class Pairs:
 
     @cached_property
     def _sums(self) -> tuple[Floats, Floats]:
-        return self.left.sums[self.a].T.copy(), self.right.sums[self.b].T.copy()
+        return self.left.sums.take(self.a, 0).T.copy(), self.right.sums.take(self.b, 0).T.copy()
 
     def sum(self, name: str) -> tuple[Floats, Floats]:
         """Return one of `terms.SUMS` for both sides."""
@@ -155,7 +156,9 @@ class Pairs:
             )
         lengths, age = np.log1p(words), np.nan_to_num(np.log1p(np.abs(self.days)) - _USUAL_AGE)
         return {
-            "subject_meaning": cosines(self.left.subjects[self.a], self.right.subjects[self.b]),
+            "subject_meaning": cosines(
+                self.left.subjects.take(self.a, 0), self.right.subjects.take(self.b, 0)
+            ),
             "embedded_meaning": embedded,
             "subject_words": cosine(subjects, "subject_squares"),
             "subject_phrases": total(flags & t.PAIR > 0) / np.sqrt(pairs[0] * pairs[1] + 1),

@@ -11,8 +11,8 @@ import numpy as np
 import pyarrow as pa
 
 from wed_core.arrays import Floats, Ints
+from wed_spark.engine.sorting import starts_of
 from wed_spark.engine.ties import Ties
-from wed_spark.engine.words import starts_of
 
 STORED = -(2**62)  # added to a stored post's seq, it gives a place before all of tonight's
 MATCHES = ["a", "b", "score", "equal", "days"]  # post `a` is so many days later than `b`

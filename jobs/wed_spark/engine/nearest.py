@@ -10,8 +10,7 @@ import numpy as np
 
 from wed_core.arrays import Bools, Floats, Ints
 from wed_core.byte_vectors import lengths
-from wed_spark.engine.cells import best_first, under_the_best
-from wed_spark.engine.words import places_in
+from wed_spark.engine.sorting import best_first, places_in, under_the_best
 
 _QUERIES_AT_ONCE, _TARGETS_AT_ONCE, _HITS_HELD = 256, 4_096, 1_000_000
 
@@ -24,6 +23,12 @@ class Targets:
     seq: Ints
     itself: Ints
     time: Floats
+
+    @cached_property
+    def scales(self) -> Floats:
+        """One over each vector's length."""
+        parts = np.array_split(self.vectors, 1 + len(self.vectors) // _TARGETS_AT_ONCE)
+        return 1 / np.concatenate([lengths(part.astype(np.float32)) for part in parts])
 
 
 @dataclass(frozen=True)
@@ -73,7 +78,7 @@ class Search:
             if not len(able):
                 continue
             vectors = targets.vectors.take(some, axis=0).astype(np.float32)
-            scale = 1 / lengths(vectors)
+            scale = targets.scales[some]
             for first in range(0, len(able), _QUERIES_AT_ONCE):
                 block = able[first : first + _QUERIES_AT_ONCE]
                 span = slice(

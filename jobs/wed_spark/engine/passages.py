@@ -14,9 +14,11 @@ import pyarrow as pa
 
 from wed_core.arrays import Bools, Ints
 from wed_spark.engine import words as w
+from wed_spark.engine.chunks import Chunks
 from wed_spark.engine.cleaning import clean_bodies, clean_titles
+from wed_spark.engine.sorting import places_in, starts_of
 from wed_spark.engine.statistics import Tenant, Tenants, rows_by_scope
-from wed_spark.engine.words import Chunk, Chunks, places_in, starts_of
+from wed_spark.engine.words import Chunk
 
 _RUN, _FEWEST_POSTS, _COMMONER = 5, 4, 1.5
 _SHORT_TITLE = 14  # chunks, which hold no run that could be stock
@@ -54,7 +56,7 @@ class Passages:
         """Count the posts of each tenant that have each word and passage."""
         chunks, (runs, at) = self.chunks, self._runs
         said = ~chunks.has(w.VALUE)[chunks.words.chunk]
-        where = chunks.words.chunk[said], np.flatnonzero(starts_of(chunks.line)), at
+        where = chunks.words.chunk[said], np.flatnonzero(chunks.opens), at
         terms = np.concatenate([chunks.words.terms[said], self.line_terms, runs])
         distinct = np.sort(self.post[np.concatenate(where)] << 32 | terms)
         distinct = distinct[starts_of(distinct)]
@@ -80,8 +82,9 @@ class Passages:
 
     def line_counts(self, tenants: Tenants) -> Ints:
         """Return, for each chunk, how many posts have its line, whatever their digits."""
-        line = self.chunks.line
-        return self.posts_with(tenants, self.post[starts_of(line)], self.line_terms)[line]
+        return self.posts_with(tenants, self.post[self.chunks.opens], self.line_terms)[
+            self.chunks.line
+        ]
 
     def changing(self, tenants: Tenants, lines: Ints) -> Bools:
         """Find the values that tell two posts neither apart nor alike: times, ids, addresses."""
@@ -95,7 +98,7 @@ class Passages:
         of_a_pattern &= (telling >= _WORDS_OF_A_PATTERN) & ~chunks.has(w.REFERENCE)
         cued = chunks.after(w.BEFORE_VALUE) & chunks.has(w.NUMBER) & (perhaps | ~self.in_title)
         linking = chunks.after(w.BEFORE_VALUE) & ~chunks.has(w.CONTENT)  # "my account is 48213"
-        cued |= perhaps & np.roll(linking, 1) & ~starts_of(chunks.line) & ~chunks.has(w.REFERENCE)
+        cued |= perhaps & np.roll(linking, 1) & ~chunks.opens & ~chunks.has(w.REFERENCE)
         found = chunks.has(w.VALUE) | cued | (perhaps & of_a_pattern)
         return found & ~chunks.after(w.BEFORE_CODE) & ~chunks.has(w.FAULT)
 
@@ -117,7 +120,7 @@ class Passages:
 
     def _may_leave_a_title(self, stock: Bools) -> Bools:
         """Whole sentences may, and a long ending. The frame of "Add icon: X" stays, to be read."""
-        text, opens = self.chunks.text, starts_of(self.chunks.line)
+        text, opens = self.chunks.text, self.chunks.opens
         first = np.flatnonzero(starts_of(2 * text + stock))
         size = np.diff(first, append=len(text))
         leads, ends = starts_of(text)[first], np.append(starts_of(text), True)[first + size]
@@ -139,7 +142,7 @@ class Passages:
         """The term of each line."""
         line = self.chunks.line
         placed = _mixed(self.chunks.shapes + (places_in(line).astype(np.uint64) << np.uint64(32)))
-        return _term(np.add.reduceat(placed, np.flatnonzero(starts_of(line))))
+        return _term(np.add.reduceat(placed, np.flatnonzero(self.chunks.opens)))
 
     @cached_property
     def _runs(self) -> tuple[Ints, Ints]:

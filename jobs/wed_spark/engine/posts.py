@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from hashlib import blake2b
+from itertools import compress
 
 import numpy as np
 import pyarrow as pa
@@ -14,10 +15,12 @@ from wed_core.byte_vectors import quantised
 from wed_core.word_table import row_norms
 from wed_spark.engine import terms as t
 from wed_spark.engine import words as w
+from wed_spark.engine.chunks import PLAIN, SQUASHED
 from wed_spark.engine.passages import Passages
+from wed_spark.engine.sorting import places_in, starts_of
 from wed_spark.engine.statistics import Tenant, Tenants, added
 from wed_spark.engine.vectors import to_column
-from wed_spark.engine.words import places_in, reader_of, starts_of, term_of
+from wed_spark.engine.words import reader_of
 from wed_spark.model.encoder import EMPTY, OK
 from wed_spark.model.scorer import Scorer
 from wed_spark.model.spec import ModelSpec
@@ -111,8 +114,8 @@ class _Reading:
 
     def description(self, scorer: Scorer) -> pa.Table:
         chunks, post = self.passages.chunks, self.passages.post
-        key = _hashes(chunks.joined(np.ones(len(chunks), bool), "plain"))
-        gist = _hashes(chunks.joined(~self.changing, "squashed", ""))
+        key = _hashes(chunks.joined(np.ones(len(chunks), bool), PLAIN))
+        gist = _hashes(chunks.joined(~self.changing, SQUASHED, ""))
         telling = np.bincount(post, chunks.has(w.TELLING) & ~self.changing, len(key))
         gist = np.where(telling > 1, gist, key) if scorer.spec.judge else key
         subject, lead = (
@@ -145,25 +148,26 @@ class _Reading:
         wanted = (words.classes & (w.CONTENT | w.FAULT) > 0) | self.subject[words.chunk]
         at = np.flatnonzero(wanted & (~self.changing | self.subject)[words.chunk])
         post, flags = passages.post[words.chunk[at]], flags[at]
-        bag = t.Bag.of(len(keys), post, words.terms[at], flags, words.ids[at])
+        used = np.bincount(words.ids[at], minlength=len(words.stems)) > 0
+        spelt, ids = list(compress(words.stems, used)), (used.cumsum() - 1)[words.ids[at]]
+        bag = t.Bag.of(len(keys), post, words.terms[at], flags, ids)
         vectors = scorer.encoder.lexicon.vectors
-        stems = vectors.lookup([stem[:60] for stem in words.stems] or ["a"])
+        stems = vectors.lookup([stem[:60] for stem in spelt] or ["a"])
         norms = row_norms(stems)
         stems /= np.maximum(norms, 1e-30).astype(np.float32)[:, None]
         holders = passages.posts_with(self.tenants, bag.post, bag.terms)
         bag = bag.weighed(holders, self._sizes(len(keys)), norms[bag.stem] / vectors.median_norm)
         phrased = (flags & t.SUBJECT > 0) & (words.classes[at] & (w.CONTENT | w.CODE) == w.CONTENT)
-        ids, owner = words.ids[at][phrased], post[phrased]
+        ids, owner = ids[phrased], post[phrased]
         pairs = np.flatnonzero(owner[1:] == owner[:-1])
-        spelt = zip(ids[pairs].tolist(), ids[pairs + 1].tolist(), strict=True)
-        joined = np.array([term_of(words.stems[a] + words.stems[b]) for a, b in spelt], np.uint32)
+        joined = w.joined_terms(spelt, ids[pairs], ids[pairs + 1])
         bag = bag.plus(owner[pairs], joined, t.PAIR).plus(*self._dropped_openings(), t.FAULT)
         return bag.plus(np.arange(len(keys)), t.key_terms(keys), 0), stems
 
     def _capitalised(self) -> Bools:
         """Find capitals that mark a name: not those of a line's start, nor of Title Case."""
         chunks = self.passages.chunks
-        inner = chunks.has(w.CAPITAL) & chunks.has(w.CONTENT) & ~starts_of(chunks.line)
+        inner = chunks.has(w.CAPITAL) & chunks.has(w.CONTENT) & ~chunks.opens
         if not len(inner):
             return inner
         capitals, content = (np.bincount(chunks.line, x) for x in (inner, chunks.has(w.CONTENT)))
@@ -185,7 +189,7 @@ class _Reading:
     def _dropped_openings(self) -> tuple[Ints, Ints]:
         """A stock sentence that opens a title may be an outage, so two posts must agree on it."""
         passages, chunks = self.passages, self.passages.chunks
-        line = np.flatnonzero(starts_of(chunks.line))
+        line = np.flatnonzero(chunks.opens)
         opens = starts_of(chunks.text)[line] & passages.in_title[line]
         if not len(line):
             return line, line

@@ -8,11 +8,10 @@ import pyarrow as pa
 from wed_core.arrays import Bools, Floats, Ints
 from wed_core.trees import sigmoid
 from wed_spark.engine.candidates import Candidates, Depth
-from wed_spark.engine.cells import best_first
 from wed_spark.engine.evidence import Features
 from wed_spark.engine.judge import EQUAL, STOPS, Judge, Verdicts, judge_of, weighed
 from wed_spark.engine.reasons import reasons
-from wed_spark.engine.words import places_in, starts_of
+from wed_spark.engine.sorting import best_first, places_in, starts_of
 from wed_spark.errors import WedError
 from wed_spark.model.spec import ModelSpec
 

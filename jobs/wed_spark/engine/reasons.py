@@ -9,10 +9,11 @@ import pyarrow.compute as pc
 from wed_core.arrays import Bools, Floats, Ints
 from wed_core.conflicts.screen import KINDS
 from wed_spark.engine import terms as t
-from wed_spark.engine.cells import best_first
+from wed_spark.engine.chunks import Chunks
 from wed_spark.engine.judge import STOPS, Verdicts
+from wed_spark.engine.sorting import best_first, places_in
 from wed_spark.engine.terms import has, weights_of
-from wed_spark.engine.words import Chunks, places_in, reader_of
+from wed_spark.engine.words import reader_of
 from wed_spark.model.encoder import as_arrow
 from wed_spark.model.spec import ModelSpec
 

@@ -11,8 +11,8 @@ import pyarrow as pa
 
 from wed_core.arrays import Bools, Floats, Ints
 from wed_spark.engine import words as w
+from wed_spark.engine.sorting import starts_of
 from wed_spark.engine.vectors import packed, to_column
-from wed_spark.engine.words import starts_of
 
 # Where a term stands and what it is. One in neither subject nor rest is stock.
 SUBJECT, REST, PAIR, NAME, TAG, NUMBER, FAULT, TELLING = (1 << bit for bit in range(8))
@@ -22,7 +22,6 @@ SUMS = (
     "subject", "subject_squares", "rest", "rest_squares", "stock", "pairs", "telling", "rarity",
     "alike", "borrowed", "breadth", "crowd",
 )  # fmt: skip
-TERMS = 2**31 - 1  # their hashes lie under this
 _WEIGHT_STEPS, _HOLDER_STEPS = 64, 8  # to a weight of 1, and to a doubling
 # A few posts say little of what is rare, so they count as part of a corpus that is so much larger.
 UNSEEN_POSTS = 100
@@ -37,7 +36,7 @@ def flags_of(classes: Ints) -> Ints:
 
 def key_terms(keys: Ints) -> Ints:
     """Return the term by which equal posts find each other."""
-    return (keys % TERMS).astype(np.uint32)
+    return (keys % w.TERMS).astype(np.uint32)
 
 
 def weights_of(marks: np.ndarray) -> Floats:

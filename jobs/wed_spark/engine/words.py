@@ -1,23 +1,18 @@
-"""Texts as chunks between spaces, and what each distinct chunk says. Only those reach Python."""
+"""What a chunk, the text between two spaces, says. Each distinct one is read once."""
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cached_property, lru_cache, reduce
+from functools import lru_cache, reduce
 from operator import or_
-from typing import NamedTuple
 from zlib import crc32
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
-from wed_core.arrays import Bools, Ints
+from wed_core.arrays import Ints
 from wed_core.relations.classes import FUNCTION_WORDS
 from wed_core.relations.dictionary import dictionary
 from wed_core.text import TOKEN_RULES
 from wed_core.text.folding import fold, has_digit
-from wed_core.texts import Texts
 from wed_spark.engine.cleaning import BREAK, OMITTED, TRIMMINGS
 from wed_spark.model.spec import ModelSpec
 from wed_spark.model.word_lists import Lists, synonym_heads
@@ -67,24 +62,25 @@ _CASE_MATTERS = re.compile(
     r"|([B-HJ-Z])\1*\b)"
 )
 _AROUND = "\"'`()[]{}<>*_,.;:!?|"
-_LONGEST_CHUNK, _REMEMBERED = 300, 200_000
+TERMS = 2**31 - 1  # the hashes of words lie under this
+_LONGEST_CHUNK, _REMEMBERED = 300, 400_000
 
-Word = tuple[str, int, int]  # a stem, its term and its classes
-
-
-class Chunk(NamedTuple):
-    """`plain` loses no meaning and `squashed` no letters. `shape` is a hash without digits."""
-
-    plain: str
-    squashed: str
-    shape: int
-    classes: int
-    words: tuple[Word, ...]
+# Its words' stems, each ending in a newline, a byte of classes for each, and all those classes.
+Piece = tuple[str, bytes, int]
+# `plain`, which loses no meaning; `squashed`, which loses no letters; `shape`; and a `Piece`.
+# The garbage collector lets go of plain tuples, and would walk named ones again and again.
+Chunk = tuple[str, str, int, str, bytes, int]
 
 
 def term_of(word: str) -> int:
     """Return the hash by which a word is counted and compared."""
-    return crc32(word.encode(errors="replace")) % (2**31 - 1)
+    return crc32(word.encode(errors="replace")) % TERMS
+
+
+def joined_terms(words: list[str], first: Ints, second: Ints) -> Ints:
+    """Return the term of each two words, written as one."""
+    spelt = np.array([word.encode(errors="replace") for word in words], object)
+    return np.fromiter(map(crc32, spelt[first] + spelt[second]), np.uint32) % np.uint32(TERMS)
 
 
 SAYING_NOTHING = np.array(sorted(map(term_of, {*FUNCTION_WORDS, *_VAGUE})), np.uint32)
@@ -100,56 +96,58 @@ def _reader(tokens: str, relations: str | None, synonyms: Lists) -> Callable[[st
     heads = synonym_heads(synonyms, TOKEN_RULES[tokens])
     split, known = TOKEN_RULES[tokens].split, dictionary(relations) if relations else None
 
-    def word(token: str) -> Word:
+    def word(token: str) -> tuple[str, int]:
         if has_digit(token := heads.get(token, token)):
-            return token, term_of(token), NUMBER | CONTENT
+            return token, NUMBER | CONTENT
         if token in FUNCTION_WORDS:
-            return token, term_of(token), 0
+            return token, 0
         stem = known.stem(token) if known else token
         row = known.rows.get(stem, 0) if known else 0
         is_name = bool(known and (not row or known.is_name[row]))
-        return stem, term_of(stem), CONTENT | NAME * is_name | TELLING * (stem not in _VAGUE)
+        return stem, CONTENT | NAME * is_name | TELLING * (stem not in _VAGUE)
 
     @lru_cache(_REMEMBERED)
-    def piece(text: str) -> tuple[tuple[Word, ...], int]:
+    def piece(text: str) -> Piece:
         """An identifier is a word, and so is each of its parts."""
-        tokens = split(text.replace("_", ""))
-        found = [word(t) for t in tokens if len(t) > 1 or t.isalnum() or not t.isascii()]
-        if text.isascii() and not has_digit(text) and len(parts := _PART.findall(text)) > 1:
-            found = [(stem, term, classes | CODE | NAME) for stem, term, classes in found]
-            found += [own for part in parts if len(part) > 2 for own in piece(part)[0]]
+        parts = _PART.findall(text) if text.isascii() and not has_digit(text) else ()
+        stems, kinds, code = "", bytearray(), (CODE | NAME) * (len(parts) > 1)
+        for token in split(text.replace("_", "")):
+            if len(token) > 1 or token.isalnum() or not token.isascii():
+                stem, kind = word(token)
+                stems += stem + "\n"
+                kinds.append(kind | code)
+        for more, own, _ in (piece(part) for part in parts if code and len(part) > 2):
+            stems, kinds = stems + more, kinds + own
         if text in _COUNTRY_OR_TRADE:
-            found = [(text, term_of(text), CONTENT | TELLING | NAME)]
+            stems, kinds = text + "\n", bytearray([CONTENT | TELLING | NAME])
         if _FAULT.fullmatch(text):
-            found[0] = *found[0][:2], found[0][2] | FAULT
-        return tuple(found), reduce(or_, (classes for _, _, classes in found), 0)
+            kinds[0] |= FAULT
+        return stems, bytes(kinds), reduce(or_, kinds, 0)
 
     @lru_cache(_REMEMBERED)
     def chunk(text: str) -> Chunk:
-        if text in (BREAK, TRIMMINGS):
-            return Chunk("", "", 0, 0, ())
+        if text in ("", BREAK, TRIMMINGS):
+            return "", "", 0, "", b"", 0
         if text.startswith(OMITTED):
-            return Chunk(text, text, term_of(text), FAULT, ((text, term_of(text), FAULT),))
+            return text, text, term_of(text), text + "\n", bytes([FAULT]), FAULT
         folded, read = fold(text), text[:_LONGEST_CHUNK]
-        plain = text if _CASE_MATTERS.match(text) else folded
+        plain = text if text == folded or _CASE_MATTERS.match(text) else folded
         plain = plain.rstrip(".,?!。？") or plain
         bare = shape = folded[:_LONGEST_CHUNK].strip(_AROUND)
         classes = _CUED.get(bare, 0) | CAPITAL * read.lstrip(_AROUND)[:1].isupper()
-        classes |= LABELS * (text[-1:] in (":", "]") or text in ("-", "–", "|"))
-        if text[:1] in ("(", "["):
-            classes |= BRACKETED if text[-1:] in (")", "]") else OPENS
+        classes |= LABELS * (text[-1] in ":]" or text in ("-", "–", "|"))
+        if text[0] in "([":
+            classes |= BRACKETED if text[-1] in ")]" else OPENS
         if has_digit(bare) or "@" in bare:
             read, classes = _LINE_NUMBER.sub("", read), classes | _value_classes(bare)
             shape = "#" if classes & VALUE else _DIGITS.sub("0", bare)
-        words: tuple[Word, ...] = ()
-        for more, own in map(piece, _PIECE.findall(read) if read.isascii() else [read]):
-            words, classes = words + more, classes | own
-        squashed = (
-            plain if plain.isalpha() else _JOINT.sub("", plain.strip("\"'`").rstrip(":;")) or plain
-        )
-        return Chunk(
-            plain, f" {squashed} " if classes & NUMBER else squashed, term_of(shape), classes, words
-        )
+        stems, kinds, squashed = "", b"", plain
+        for more, own, all_own in map(piece, _PIECE.findall(read) if read.isascii() else [read]):
+            stems, kinds, classes = stems + more, kinds + own, classes | all_own
+        if not plain.isalpha():
+            squashed = _JOINT.sub("", plain.strip("\"'`").rstrip(":;")) or plain
+        squashed = f" {squashed} " if classes & NUMBER else squashed
+        return plain, squashed, term_of(shape), stems, kinds, classes
 
     return chunk
 
@@ -160,103 +158,3 @@ def _value_classes(bare: str) -> int:
     if not _PERHAPS_VALUE.match(bare):
         return 0
     return PERHAPS_VALUE | REFERENCE * bool(_REFERENCE.match(bare))
-
-
-@dataclass(frozen=True)
-class Chunks:
-    """The chunks of many texts in a row. The arrays have an entry a chunk."""
-
-    texts: int
-    typed: pa.Array  # the distinct chunks, as `read` has them
-    read: list[Chunk]
-    ids: Ints
-    text: Ints
-    line: Ints  # from 0, over all the texts
-    trimming: Bools  # in a signature or a quoted mail
-
-    @classmethod
-    def of(cls, texts: pa.Array, reader: Callable[[str], Chunk]) -> "Chunks":
-        """Cut cleaned texts."""
-        lists = pc.utf8_split_whitespace(texts)
-        coded, text = lists.flatten().dictionary_encode(), lists.value_parent_indices().to_numpy()
-        typed, ids = coded.dictionary.to_pylist(), coded.indices.to_numpy()
-        blank, breaks, trims = (
-            ids == pc.index(coded.dictionary, mark).as_py() for mark in ("", BREAK, TRIMMINGS)
-        )
-        line = np.cumsum(breaks | trims | starts_of(text))
-        trimming = np.maximum.accumulate(np.where(trims, text, -1)) == text
-        real = ~(blank | breaks | trims)
-        line = np.cumsum(starts_of(line[real])) - 1
-        read = list(map(reader, typed))
-        return cls(len(texts), coded.dictionary, read, ids[real], text[real], line, trimming[real])
-
-    def __len__(self) -> int:
-        return len(self.ids)
-
-    @cached_property
-    def classes(self) -> Ints:
-        """The bits of each chunk."""
-        return np.array([chunk.classes for chunk in self.read], np.uint16)[self.ids]
-
-    @cached_property
-    def shapes(self) -> Ints:
-        """Hashes that ignore case, digits and the punctuation around."""
-        return np.array([chunk.shape for chunk in self.read], np.uint64)[self.ids]
-
-    @cached_property
-    def words(self) -> "Words":
-        """Every word of every chunk."""
-        numbers: dict[Word, int] = {}
-        flat = [numbers.setdefault(w, len(numbers)) for chunk in self.read for w in chunk.words]
-        lengths = np.array([len(chunk.words) for chunk in self.read], np.int64)
-        lists = Texts(np.array(flat, np.int32), np.cumsum(lengths) - lengths, lengths)
-        chunk, ids = lists.take(self.ids).flat()
-        stems = [stem for stem, _, _ in numbers]
-        terms = np.array([term for _, term, _ in numbers], np.uint32)
-        classes = np.array([own for _, _, own in numbers], np.uint16)
-        return Words(stems, ids, chunk, terms[ids], classes[ids])
-
-    def has(self, bits: int) -> Bools:
-        """Tell which chunks are of any of these classes."""
-        return self.classes & bits > 0
-
-    def after(self, bits: int) -> Bools:
-        """Tell which chunks follow one of these classes in their line."""
-        return np.roll(self.has(bits), 1) & ~starts_of(self.line)
-
-    def before(self, chosen: Bools) -> Bools:
-        """Tell which chunks come just before one of the chosen in their line."""
-        return np.roll(chosen & ~starts_of(self.line), -1)
-
-    def joined(self, chosen: Bools, form: str = "", between: str = " ") -> pa.Array:
-        """Return each text's chosen chunks, as they were typed or in a `form` of `Chunk`."""
-        kind = pa.large_string()
-        spelt = pa.array([getattr(c, form) for c in self.read], kind) if form else self.typed
-        chosen = chosen & (pc.binary_length(spelt).to_numpy() > 0)[self.ids]
-        offsets = self.text[chosen].searchsorted(np.arange(self.texts + 1))
-        lists = pa.LargeListArray.from_arrays(offsets, spelt.take(self.ids[chosen]))
-        return pc.binary_join(lists, pa.scalar(between, kind))
-
-
-@dataclass(frozen=True)
-class Words:
-    """The arrays have an entry a word, in the order of the chunks."""
-
-    stems: list[str]
-    ids: Ints  # in `stems`
-    chunk: Ints
-    terms: Ints
-    classes: Ints
-
-
-def starts_of(values: Ints) -> Bools:
-    """Tell where each run of equal values starts."""
-    starts = np.ones(len(values), bool)
-    starts[1:] = values[1:] != values[:-1]
-    return starts
-
-
-def places_in(values: Ints) -> Ints:
-    """Number the entries from 0 within each run of equal values."""
-    at = np.arange(len(values))
-    return at - np.maximum.accumulate(at * starts_of(values))

@@ -9,7 +9,7 @@ import numpy as np
 from wed_core.arrays import Bools
 from wed_spark.engine.candidates import Depth
 from wed_spark.engine.judge import Judge, dedup_threshold
-from wed_spark.engine.words import places_in, starts_of
+from wed_spark.engine.sorting import places_in, starts_of
 from wed_spark.model.loading import Model
 from wed_spark.tuning.examples import MIN_OF_A_CLASS
 from wed_spark.tuning.history import History

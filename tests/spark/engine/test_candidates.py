@@ -10,7 +10,14 @@ from hypothesis import strategies as st
 from tests.samples import corpus
 from wed_spark import load_model
 from wed_spark.engine.candidates import Depth, Queries, Shelf, candidates_of, merged
-from wed_spark.engine.cells import cell_count, cells_of, fit_cells, nearest_cells, probe_count
+from wed_spark.engine.cells import (
+    cell_count,
+    cells_of,
+    fit_cells,
+    nearest_cells,
+    probe_count,
+    probed,
+)
 from wed_spark.engine.duplicates import described
 from wed_spark.engine.judge import Judge
 from wed_spark.engine.nearest import Asking, Search, Targets
@@ -98,6 +105,24 @@ def test_cells_grow_with_the_root_of_a_corpus_and_hold_near_vectors_together():
     vectors = (30 * centres + random.normal(size=centres.shape)).astype(np.int8)
     cells = nearest_cells(vectors, fit_cells(random.permutation(vectors), 30), 3).reshape(30, 60, 3)
     assert (cells == cells[:, :1, :1]).any(axis=2).mean() > 0.95 and len(np.unique(cells)) > 20
+
+
+def test_a_batch_of_blank_posts_finds_its_cells_in_a_large_tenant():
+    blank = pa.table({"scope": ["a"], "text": [""], "body": [""]})
+    tenants = shelved()[1]
+    cell, cells, regions = probed(describe(judge().scorer, blank, tenants), tenants)
+    assert cell.to_pylist() == [0] and regions[0][0].as_py() == 0
+    assert len(cells[0].as_py()) == 4 * probe_count(tenants["a"])
+
+
+def test_a_post_is_sent_to_the_regions_that_it_would_search_in_memory():
+    posts, tenants = shelved()
+    cell, _, regions = probed(posts, tenants)
+    queries = Queries.of(posts, tenants, Depth(4))
+    assert cell.to_pylist() == posts["cell"].to_pylist()
+    for scope, (rows, _) in queries.scopes.items():
+        visits = queries.visits(scope, tenants[scope])
+        assert regions.take(rows).to_pylist() == [np.flatnonzero(v).tolist() for v in visits]
 
 
 def flat(tenants):
