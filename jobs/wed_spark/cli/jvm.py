@@ -47,7 +47,8 @@ def is_small(places: Sequence[str] | None, job: str = "score") -> bool:
         return False
     try:
         found = list(islice(_everything_at(paths), _SMALL_FILES))
-        size = sum(f.stat().st_size for f in found) * _GROWTH.get(job, 1)
+        growth = _GROWTH.get(job, 1)  # a state's segments have their vectors, and are only scanned
+        size = sum(f.stat().st_size * (1 if "segments" in f.parts else growth) for f in found)
         return len(found) < _SMALL_FILES and size < SMALL_BYTES
     except (OSError, ValueError):
         return False
@@ -66,6 +67,8 @@ def quick_options(spark_home: Path, local: bool, small: bool) -> list[str]:
     ours = {"MetaspaceSize": "-XX:MetaspaceSize=256m"}  # or loading classes sets off collections
     if local:
         ours[r"Use\w+GC|AggressiveHeap"] = "-XX:+UseParallelGC"
+        # Arrow's own switch for a check that it repeats for every value on the way to Python.
+        ours["enable_unsafe_memory_access"] = "-Darrow.enable_unsafe_memory_access=true"
         ours |= {"Tiered|CompilationMode": "-XX:TieredStopAtLevel=1"} if small else _LESS_INLINING
     theirs = _users_options(spark_home)
     return [option for topic, option in ours.items() if not re.search(topic, theirs)]

@@ -37,6 +37,7 @@ DEFAULTS = {
     "spark.python.sql.dataFrameDebugging.enabled": "false",  # it slows every column operation
     "spark.executorEnv.PYTHONWARNINGS": "ignore::FutureWarning",
 }
+_WORKERS_IMPORT = dict.fromkeys(("dedup", "match"), "wed_spark.questions.searching")
 _SOCKET_FOLDER_BYTES = 60  # with Spark's name for a socket, about all that its path may have
 
 
@@ -115,6 +116,15 @@ class Session:
             self._error = error
         finally:
             self._ready.set()
+        if self._spark and name in _WORKERS_IMPORT:
+            _start_a_worker(self._spark)
+
+
+def _start_a_worker(spark: "SparkSession") -> None:
+    """Let the workers' daemon import while the JVM reads the input."""
+    with suppress(Exception):
+        if spark.conf.get("spark.executorEnv.WED_WORKER_MODULE", None):
+            spark.range(0, 1, 1, 1).mapInArrow(lambda batches: batches, "id long").count()
 
 
 def local_properties() -> dict[str, str]:
@@ -153,6 +163,7 @@ def _completed(conf: "SparkConf", name: str, master: str | None) -> "SparkConf":
             own["spark.sql.shuffle.partitions"] = str(4 * (os.cpu_count() or 1))
     if conf.get("spark.master", "").partition("[")[0] == "local":
         own |= local_properties()
+        own["spark.executorEnv.WED_WORKER_MODULE"] = _WORKERS_IMPORT.get(name, "")
     for key, value in (DEFAULTS | own).items():
         conf.setIfMissing(key, value)
     return conf

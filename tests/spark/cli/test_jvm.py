@@ -34,6 +34,8 @@ def test_only_a_job_known_to_be_small_goes_without_the_optimising_compiler(tmp_p
     with (middling := tmp_path / "middling.csv").open("w") as file:
         file.truncate(jvm.SMALL_BYTES // 4)
     assert is_small([str(middling)]) and not is_small([str(middling)], "dedup")
+    (tmp_path / "segments").mkdir()
+    assert is_small([str(middling.rename(tmp_path / "segments" / "part"))], "dedup")
     assert not is_small(["hdfs:///pairs"]) and not is_small(None)
     assert "-XX:TieredStopAtLevel=1" in quick_options(HOME, local=True, small=True)
     large = " ".join(quick_options(HOME, local=True, small=False))
