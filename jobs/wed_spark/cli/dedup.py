@@ -125,7 +125,8 @@ def dedup(
     master: flag.Master = None,
 ) -> None:
     """Find the duplicates in a corpus, with group ids that last from run to run."""
-    with running("dedup", master, None if dry_run else state, reads=given.places(state)) as run:
+    reads = given.places(f"{state}/segments")
+    with running("dedup", master, None if dry_run else state, reads=reads) as run:
         from wed_spark.dedup.job import DedupJob
         from wed_spark.model.loading import load_model
 

@@ -70,7 +70,8 @@ def match(
     master: flag.Master = None,
 ) -> None:
     """Find the most relevant earlier questions for each query, in a state or in a file."""
-    with running("match", master, output, reads=given.places(state, *against or ())) as run:
+    reads = given.places(state and f"{state}/segments", *against or ())
+    with running("match", master, output, reads=reads) as run:
         from wed_spark.match.flags import MatchFlags
         from wed_spark.match.job import MatchJob
         from wed_spark.model.loading import load_model, note_default_threshold

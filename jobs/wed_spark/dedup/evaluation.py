@@ -6,6 +6,7 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from wed_core.metrics import Confusion, wilson_interval
+from wed_spark.questions.given import unguarded
 from wed_spark.questions.names import key_of
 
 
@@ -14,9 +15,7 @@ def evaluate(questions: DataFrame, pairs: DataFrame, by: str) -> dict[str, Any]:
     kind, sides = questions.schema["id"].dataType, ("left", "right")
 
     def named(column: str) -> Column:
-        # review.csv has an apostrophe before whatever a spreadsheet would alter.
-        bare = F.regexp_replace(F.col(column).cast("string"), "^'+", "")
-        return key_of(bare, kind) if by == "id" else bare
+        return key_of(unguarded(column), kind) if by == "id" else unguarded(column)
 
     pairs = pairs.withColumns({side: named(side) for side in sides})
     groups = questions.groupBy(named(by).alias("named")).agg(F.min("cluster"))

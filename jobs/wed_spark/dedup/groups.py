@@ -20,10 +20,9 @@ from wed_spark.engine.ranking import Aim
 from wed_spark.engine.ties import Ties
 from wed_spark.errors import WedError
 from wed_spark.model.encoder import OK
-from wed_spark.questions.describing import Batches
 from wed_spark.questions.searching import Search
 from wed_spark.questions.work import nullable
-from wed_spark.runtime.batches import chunks
+from wed_spark.runtime.batches import Batches, chunks
 
 _AUDIT = 2**61  # added to the seq of a post that is also searched for by brute force
 _MOST_AUDITED, _AUDIT_PRODUCTS, _FEWEST_MATCHES = 2_000, 10**9, 20
@@ -106,7 +105,12 @@ class Grouper:
             doubts = found.where("doubt").select("a", "b")
             if not (count := doubts.count()):
                 break
-            more = self.search.judged(doubts, count, "id").where(_IS_MATCH).select(*names)
+            more = (
+                self.search.about(doubts, count)
+                .judged(doubts, "id")
+                .where(_IS_MATCH)
+                .select(*names)
+            )
             if more.isEmpty():
                 break
             found = self._grouped(work.union(*(matches := [*matches, more])))
@@ -171,8 +175,10 @@ def with_doubts(search: Search, staying: DataFrame, members: int) -> tuple[DataF
     """Judge the stored merges by tonight's model. Mark and count those that it would not make."""
     work, merged = search.describer.work, F.col("seq") != F.col("anchor")
     pairs = search.stored.where(merged).select("seq", "anchor").toDF("a", "b")
-    found = replace(search, queries=search.stored).judged(pairs, members).where("duplicate")
-    upheld = found.select((F.col("a") - STORED).alias("seq"), F.lit(True).alias("upheld"))
+    found = replace(search, queries=search.stored).about(pairs, members).judged(pairs)
+    upheld = found.where("duplicate").select(
+        (F.col("a") - STORED).alias("seq"), F.lit(True).alias("upheld")
+    )
     rows = staying.join(work.lookup(upheld, members), "seq", "left")
     doubted = merged & F.col("upheld").isNull()
     marks = {"stop": F.when(doubted, DOUBTED).otherwise(F.col("stop"))}

@@ -47,18 +47,19 @@ from wed_spark.tables.options import Source
 from wed_spark.tables.reading import Input, open_input
 from wed_spark.tables.writing import keeper
 
+_BESIDE_A_ROLLBACK = (
+    "state rollback dry_run output output_format output_table eval_pairs dialect link "
+    "allow_duplicates to_default"
+).split()
 log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class DedupJob:
+class DedupJob(ColumnFlags):
     """The settings of `wed dedup`. What is None comes from the state, or else from a default."""
 
     source: Source | None
     state: str
-    id: tuple[str, ...] | None = None
-    text: str | None = None
-    within: tuple[str, ...] | None = None
     model: Model | None = None
     threshold: float | None = None
     remove: tuple[str, ...] = ()
@@ -67,19 +68,13 @@ class DedupJob:
     dry_run: bool = False
     max_duplicate_rate: float | None = None
     eval_pairs: str | None = None
-    body: str | None = None
-    html: bool | None = None
-    carry: tuple[str, ...] | None = None
-    prefer: str | None = None
     decisions: tuple[str, ...] = ()
     rollback: int | None = None
-    embedding: str | None = None
     output: str | None = None
     output_format: str | None = None
     output_table: str | None = None
     allow_duplicates: int = 0
     allow_loss: bool = False
-    time: str | None = None
     window: float | str | None = None
     to_default: bool = False  # `--model default`
     dialect: Source = Source()  # of the files to remove, to decide and to evaluate by
@@ -87,22 +82,8 @@ class DedupJob:
 
     def __post_init__(self) -> None:
         check_link(self.link)
-        harmless = (
-            "state",
-            "rollback",
-            "dry_run",
-            "output",
-            "output_format",
-            "output_table",
-            "eval_pairs",
-            "dialect",
-            "link",
-            "allow_duplicates",
-            "to_default",
-        )
-        others = [
-            n for n, v in vars(self).items() if n not in harmless and v not in (None, (), False)
-        ]
+        given = [name for name, value in vars(self).items() if value not in (None, (), False)]
+        others = [name for name in given if name not in _BESIDE_A_ROLLBACK]
         if self.rollback and others:
             flag = "input" if others[0] == "source" else others[0].replace("_", "-")
             raise WedError(
@@ -172,20 +153,9 @@ class DedupJob:
             raise
 
     def _columns(self, state: State | None, found: Input | None) -> Columns:
-        flags = ColumnFlags(
-            self.id,
-            self.text,
-            self.within,
-            self.body,
-            self.html,
-            self.carry,
-            self.prefer,
-            self.time,
-            self.embedding,
-        )
         if found and not state:
-            return flags.of_a_new_state([n for n in found.names if n != found.row_number])
-        return flags.over(state.manifest.columns if state else Columns(), self._replaces_all)
+            return self.of_a_new_state([n for n in found.names if n != found.row_number])
+        return self.over(state.manifest.columns if state else Columns(), self._replaces_all)
 
     def _start(self, root: Location, last: State | None, given: Given) -> Start:
         base = earlier_run(root, self.rollback) if self.rollback else last

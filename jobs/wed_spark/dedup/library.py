@@ -62,7 +62,7 @@ def find_duplicates(
         describer, numbered(work, rows, count, 1), count, tenants, scopes, [], None
     )
     search = search_of(posts := Posts(describer, known, rows, count), rule)
-    pairs, _ = audit(posts, search.judged(search.shortlists(), count, "id"))
+    pairs, _ = audit(posts, search.judged(search.shortlists(), "id"))
     groups = in_groups(Grouper(search, rows).placed(pairs), None)
     return handed_over(groups.select("id", "cluster_id", wed_score().alias("wed_score")))
 

@@ -45,9 +45,7 @@ def run_night(tonight: Tonight, watch: Stopwatch) -> Night:
     with watch.step("match", "Judging the nearest posts, and grouping the matches"):
         if posts.pending is not None:
             search = search_of(posts, rule)
-            pairs, summary["index"] = audit(
-                posts, search.judged(search.shortlists(), posts.count, "id")
-            )
+            pairs, summary["index"] = audit(posts, search.judged(search.shortlists(), "id"))
             placed = Grouper(search, posts.pending, rulings.ties).placed(pairs)
         if rule.moved_from and tonight.stored and staying is not None:
             merges = tonight.stored.state.manifest.totals.duplicates

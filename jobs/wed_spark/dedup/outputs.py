@@ -3,11 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
-import pyarrow as pa
-import pyarrow.parquet as pq
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
-from pyspark.sql.pandas.types import to_arrow_schema
 
 from wed_spark.dedup.night import Night
 from wed_spark.dedup.preferring import best_members
@@ -15,9 +12,8 @@ from wed_spark.dedup.storing import Corpus
 from wed_spark.dedup.tonight import Tonight
 from wed_spark.model.encoder import OK
 from wed_spark.questions.names import name_of
-from wed_spark.questions.work import Work, nullable
+from wed_spark.questions.work import Work
 from wed_spark.state.manifest import Columns, Totals
-from wed_spark.storage.location import Location
 
 _CHANGE = ["id", "old_cluster_id", "cluster_id", "reason"]
 
@@ -148,11 +144,3 @@ def differences(before: DataFrame, after: DataFrame, rolled_back: bool) -> DataF
 def no_changes(questions: DataFrame) -> DataFrame:
     """Return a frame with the columns of changes/."""
     return questions.select("id", "id", "id", F.lit("")).toDF(*_CHANGE)
-
-
-def write_empty(like: DataFrame, folder: Location) -> None:
-    """Write a table with these columns and no rows, which takes no Spark job."""
-    sink = pa.BufferOutputStream()
-    pq.write_table(to_arrow_schema(nullable(like.schema)).empty_table(), sink)
-    (folder / "part-00000.parquet").write(sink.getvalue().to_pybytes())
-    (folder / "_SUCCESS").write("")

@@ -5,6 +5,7 @@ from typing import Any
 
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
+from pyspark.sql.pandas.types import to_arrow_schema
 
 from wed_spark.dedup import outputs
 from wed_spark.dedup.night import Night
@@ -14,12 +15,14 @@ from wed_spark.dedup.storing import Corpus, Shelf, manifest_of
 from wed_spark.dedup.survey import Surveyor
 from wed_spark.dedup.tables import groups, suggestions
 from wed_spark.dedup.tonight import Tonight
+from wed_spark.questions.work import nullable
 from wed_spark.report.nights import NIGHTS, date_of, read_nights
 from wed_spark.report.run import Pages
+from wed_spark.runtime.together import together
 from wed_spark.state.manifest import MANIFEST, File
 from wed_spark.state.runs import State
 from wed_spark.storage.location import Location
-from wed_spark.tables.writing import write_parquet, write_rejected
+from wed_spark.tables.writing import write_empty, write_parquet, write_rejected
 
 
 def unchanged(state: State) -> dict[str, int]:
@@ -67,26 +70,34 @@ class Result:
         work, tally, changes = self.tonight.work, self.tally, self.changes
         if folder is None:
             return 0 if changes is None else changes.count()
-        columns = self.tonight.start.rule.columns
-        questions, tonight = self.questions, self.tonight
-        with_best = outputs.with_best(work, questions, columns, tally.totals.groups)
-        newest, pairs = tally.newest if columns.time else None, self.night.pairs
-        for name, rows, filled in (
-            ("clusters", outputs.clusters(with_best, columns), True),
-            ("matches", outputs.matches(work, questions, tally.matches), tally.matches),
-            ("groups", groups(work, with_best, tally.totals.groups, newest), tally.totals.groups),
-            (
+        questions, tonight, pairs = self.questions, self.tonight, self.night.pairs
+        columns, count = tonight.start.rule.columns, tally.totals.groups
+        with_best = outputs.with_best(work, questions, columns, count)
+        with together(work.spark) as start:
+
+            def write(name: str, rows: DataFrame, filled: object) -> None:
+                if filled:
+                    start(write_parquet, rows, folder / name)
+                else:
+                    write_empty(to_arrow_schema(nullable(rows.schema)), folder / name)
+
+            write("clusters", outputs.clusters(with_best, columns), True)
+            write("matches", outputs.matches(work, questions, tally.matches), tally.matches)
+            write(
+                "groups",
+                groups(work, with_best, count, tally.newest if columns.time else None),
+                count,
+            )
+            write(
                 "suggestions",
                 suggestions(work, questions, pairs, tonight.pending, tonight.rulings.no),
                 pairs,
-            ),
-        ):
-            (write_parquet if filled else outputs.write_empty)(rows, folder / name)
-        write_rejected(self.tonight.rejected, folder / "rejected")
-        if changes is None:
-            outputs.write_empty(outputs.no_changes(self.questions), folder / "changes")
-            return 0
-        return write_parquet(changes, folder / "changes").count()
+            )
+            write("changes", changes or outputs.no_changes(questions), changes)
+            write_rejected(tonight.rejected, folder / "rejected")
+        return (
+            0 if changes is None else work.spark.read.parquet((folder / "changes").literal).count()
+        )
 
     def summary(self, changes: int) -> dict[str, Any]:
         """Return what the run adds to its summary."""

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, fields, replace
 from typing import Any
 
 from wed_spark.engine.judge import dedup_threshold
@@ -19,7 +19,7 @@ _REBUILD = "Leave it out to go on as before, or pass --rebuild to start again."
 _TAKEN = ("id", "cluster_id", "wed_score", "basis", "best_id")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class ColumnFlags:
     """The flags on columns, as they were typed. `none` takes a stored one away."""
 
@@ -35,7 +35,7 @@ class ColumnFlags:
 
     def of_a_new_state(self, names: Sequence[str]) -> Columns:
         """Return the flags' columns, and those that an input with these `names` has as usual."""
-        typed = [name for name, value in vars(self).items() if value is not None]
+        typed = [f.name for f in fields(ColumnFlags) if getattr(self, f.name) is not None]
         return completed(self.over(Columns(), True), names, typed)
 
     def over(self, stored: Columns, afresh: bool) -> Columns:

@@ -7,6 +7,7 @@ from pyspark.sql import functions as F
 
 from wed_spark.match.matching import itself
 from wed_spark.match.sides import Side
+from wed_spark.questions.given import unguarded
 from wed_spark.questions.names import name_of
 
 TOPS = (1, 3, 10)
@@ -18,9 +19,7 @@ def evaluate(
     """Any member of the duplicate's group counts. `pairs` name their two sides `by` id or text."""
 
     def named(column: str) -> Column:
-        # review.csv has an apostrophe before whatever a spreadsheet would alter.
-        bare = F.regexp_replace(F.col(column).cast("string"), "^'+", "")
-        return name_of(bare) if by == "id" else F.trim(bare)
+        return (name_of if by == "id" else F.trim)(unguarded(column))
 
     known = (
         pairs.where("label").select(named("left"), named("right")).toDF("left", "right").distinct()

@@ -88,19 +88,9 @@ class MatchJob:
         watch, output = Stopwatch(), Location.of(self.output, spark)
         probe_executors(spark)
         found = self._find(spark, output)
-        given = Given(
-            spark,
-            found.queries,
-            (),
-            (),
-            self.eval_pairs,
-            replace(self.source, table=None, format=None),
-        )
-        version = (
-            asdict(found.stored.manifest)
-            if isinstance(found.stored, State)
-            else found.stored.version
-        )
+        dialect, stored = replace(self.source, table=None, format=None), found.stored
+        given = Given(spark, found.queries, (), (), self.eval_pairs, dialect)
+        version = asdict(stored.manifest) if isinstance(stored, State) else stored.version
         settings = vars(self) | {"model": found.model.spec.to_json(), "overwrite": None}
         command = command_key(settings, inputs=[given.version, version])
         with publishing(output, "match", _PARTS, command, self.overwrite) as run:
@@ -174,64 +164,55 @@ class MatchJob:
     def _stage(
         self, given: Given, found: _Found, run: Run, watch: Stopwatch, stack: ExitStack
     ) -> dict[str, Any]:
-        spark, keep = given.spark, keeper(run.scratch)
+        spark, keep, against = given.spark, keeper(run.scratch), found.stored
         labelled = read_labelled_pairs(given, found.asked.id)
         with watch.step("read", f"Reading {found.queries.name}"):
-            inputs = [found.queries.read(keep)]
-            if isinstance(found.stored, Input):
-                inputs.append(rest := found.stored.read(keep))
-                found = replace(found, held=measured(found.held, rest.frame, found.stored.name))
+            inputs = [read := found.queries.read(keep)]
+            if isinstance(against, State):
+                against.check()
+                count = against.manifest.totals.questions
+                origin = {"name": self.state, "run": against.number}
+            else:
+                inputs.append(rest := against.read(keep))
+                found = replace(found, held=measured(found.held, rest.frame, against.name))
+                stored = _side(rest, found.held, against, self.flags.against_group)
+                count, origin = stored.count, {"name": against.name, "layout": rest.layout}
+                origin["rejected"] = rest.rejected_count
             length = found.held.embedding_length if found.asked.embedding else 0
             found = replace(found, asked=replace(found.asked, embedding_length=length))
-            sides = [_side(inputs[0], found.asked, found.queries)]
-            if isinstance(found.stored, Input):
-                sides.append(_side(rest, found.held, found.stored, self.flags.against_group))
-                count, origin = (
-                    sides[1].count,
-                    {
-                        "name": found.stored.name,
-                        "rejected": rest.rejected_count,
-                        "layout": rest.layout,
-                    },
-                )
-            else:
-                found.stored.check()
-                count = found.stored.manifest.totals.questions
-                origin = {"name": self.state, "run": found.stored.number}
+            queries = _side(read, found.asked, found.queries)
             if not count:
                 log.warning("%s holds no questions, so no query has a match", origin["name"])
-        work = Work.of(spark, keep, size_of(sides[0].count, count))
+        work = Work.of(spark, keep, size_of(queries.count, count))
         stack.enter_context(work.planned())
         with watch.step("embed", "Reading the questions"):
             describer = Describer.of(work, found.model, None, length)
-            if isinstance(found.stored, State):
+            if isinstance(against, State):
                 root = Location.of(str(self.state), spark)
-                stored, tenants = corpus_of_a_state(Stored(work, root, found.stored), describer)
+                stored, tenants = corpus_of_a_state(Stored(work, root, against), describer)
             else:
-                stored, tenants = corpus_of_a_file(sides[1], describer)
-            queries = queries_of(sides[0], describer, tenants)
+                stored, tenants = corpus_of_a_file(stored, describer)
+            queries = queries_of(queries, describer, tenants)
         with watch.step("match", f"Searching {count:,} questions for {queries.count:,} queries"):
             matching = Matching(describer, tenants, found.aim, queries, stored, found.shared_ids)
             rows = matching.rows()
         with watch.step("write", "Writing the matches"):
             write_table(published(rows, self.top), run.staged / "matches", self.output_format)
-            rejected = [read.rejected for read in inputs if read.rejected is not None]
+            rejected = [side.rejected for side in inputs if side.rejected is not None]
             write_rejected(work.union(*rejected) if rejected else None, run.staged / "rejected")
             tally = Tally.of(shown(rows, self.top))
-            summary = tally.summary(inputs[0].rejected_count) | self._settings(found)
+            summary = tally.summary(read.rejected_count) | self._settings(found)
             summary["against"] |= origin | {"questions": count}
             summary["way"] = "queries broadcast" if matching.search.broadcasts else "by cell"
-            if summary["rows"]["read"] != queries.count + inputs[0].rejected_count:
+            if summary["rows"]["read"] != queries.count + read.rejected_count:
                 raise RuntimeError(
                     f"Read {queries.count:,} rows but wrote another number: {found.queries.name} "
                     "changed during the run."
                 )
-            summary["input"]["layout"] = inputs[0].layout
-            if left_out := inputs[0].left_out:
-                summary["rows"] |= {
-                    "read": summary["rows"]["read"] + left_out,
-                    "left_out": left_out,
-                }
+            summary["input"]["layout"] = read.layout
+            if read.left_out:
+                summary["rows"]["read"] += read.left_out
+                summary["rows"]["left_out"] = read.left_out
             if labelled:
                 summary["metrics"] = evaluate(rows, queries, stored, *labelled)
         with watch.step("report", "Writing the report"):

@@ -63,7 +63,7 @@ class Matching:
             "cluster_id",
             *_carried(self.stored.rows, "theirs"),
         )
-        found = self.search.judged(self.search.shortlists(), count)
+        found = self.search.judged(self.search.shortlists())
         found = stored.join(work.lookup(found, 10 * count * self.aim.top), "b")
         both = work.spread(asked, count, "a").join(
             work.spread(found, count, "a").hint("merge"), "a", "left"

@@ -1,6 +1,6 @@
 """Count each tenant's words, describe its posts by those counts, and fit its cells."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -12,7 +12,7 @@ from pyspark.sql.pandas.types import from_arrow_schema
 from pyspark.sql.types import StructType
 
 from wed_spark.engine import statistics
-from wed_spark.engine.cells import SAMPLE_BITS, cells_of, sample_bound, with_cells
+from wed_spark.engine.cells import LOCATED, SAMPLE_BITS, probed, sample_bound, with_cells
 from wed_spark.engine.cleaning import entered
 from wed_spark.engine.posts import describe, tally
 from wed_spark.engine.statistics import TENANTS, Tenant, Tenants, added, from_table, to_table
@@ -23,12 +23,12 @@ from wed_spark.model.language import Languages, warn_if_foreign
 from wed_spark.model.loading import Model
 from wed_spark.questions.stored import DESCRIBED
 from wed_spark.questions.work import Work, collected, nullable
-from wed_spark.runtime.batches import broadcast, chunks
+from wed_spark.runtime.batches import Batches, broadcast, chunks
 from wed_spark.runtime.progress import counting
 from wed_spark.runtime.sessions import is_connect
 from wed_spark.runtime.shipping import Shipped, ship
 
-Batches = Iterable[pa.RecordBatch]
+_LOCATED = from_arrow_schema(LOCATED)
 MAX_TERMS = 50_000_000  # of all tenants: the driver and each worker hold them, at 8 bytes each
 _POSTS_AT_ONCE, _BYTES_AT_ONCE = 50_000, 24 * 2**20
 
@@ -93,7 +93,7 @@ class Describer:
         tenants: Tenants,
         then: Callable[[DataFrame], DataFrame] = lambda posts: posts,
     ) -> DataFrame:
-        """Set the `DESCRIBED` columns, and keep what `then` makes of the posts."""
+        """Set the `DESCRIPTION` and `LOCATED` columns, and keep what `then` makes of the posts."""
         shipped, markup = self.shipped, self.markup
         posts = posts.withColumnRenamed("embedding", "brought") if self.embedded else posts
         known, posts = broadcast(self.work.spark, tenants), posts.drop(*DESCRIBED.names)
@@ -115,7 +115,7 @@ class Describer:
                         total.add(more)
                     yield from _located(table, known())
 
-            schema = nullable(StructType([*posts.schema, *DESCRIBED]))
+            schema = nullable(StructType([*posts.schema, *DESCRIBED[:-1], *_LOCATED]))
             posts = posts.mapInArrow(describe_some, schema).drop("raw", "brought")
             posts = self.work.keep(then(posts))
         warn_if_foreign(self.model, Languages(*map(int, (total.value for total in seen))))
@@ -133,13 +133,13 @@ class Describer:
                 fitted[scope] = with_cells(tenants[scope], found)
         if all(len(fitted[scope].centroids) == 1 for scope in scopes):
             return posts, fitted
-        known, posts = cells_alone(self.work, fitted), posts.drop("cell")
+        known, posts = cells_alone(self.work, fitted), posts.drop(*LOCATED.names)
 
         def locate(batches: Batches) -> Iterator[pa.RecordBatch]:
             for batch in batches:
                 yield from _located(pa.Table.from_batches([batch]), known())
 
-        schema = StructType([*posts.schema, DESCRIBED["cell"]])
+        schema = StructType([*posts.schema, *_LOCATED])
         return self.work.keep(posts.mapInArrow(locate, schema)), fitted
 
 
@@ -158,5 +158,6 @@ def _as_stored(posts: pa.Table, markup: str | None) -> pa.Table:
 
 
 def _located(posts: pa.Table, tenants: Tenants) -> list[pa.RecordBatch]:
-    cells = pa.array(cells_of(posts, tenants))
-    return list(posts.append_column("cell", cells).combine_chunks().to_batches())
+    for name, values in zip(LOCATED.names, probed(posts, tenants), strict=True):
+        posts = posts.append_column(name, values)
+    return list(posts.combine_chunks().to_batches())

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
 
 from wed_spark.engine.names import name_of
@@ -21,18 +21,7 @@ from wed_spark.tables.pairs import labelled
 from wed_spark.tables.reading import Input, open_input
 
 _MAX_REMOVED = 1_000_000  # by one file; the driver holds them
-_FILE_ENDINGS = (
-    ".csv",
-    ".tsv",
-    ".txt",
-    ".parquet",
-    ".orc",
-    ".jsonl",
-    ".json",
-    ".gz",
-    ".xml",
-    ".xlsx",
-)
+_FILE_ENDINGS = tuple(".csv .tsv .txt .parquet .orc .jsonl .json .gz .xml .xlsx".split())
 _THOUSAND = r"^-?[1-9][0-9]{0,2}\.000$"
 _MARKS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16", codecs.BOM_UTF16_BE: "utf-16"}
 
@@ -117,6 +106,11 @@ def refuse_ambiguous_ids(frame: DataFrame, names: Sequence[str], file: str) -> N
 def id_pairs(id_column: str) -> list[tuple[str, str]]:
     """Return the names that the two ids of a pair may have."""
     return [("qid1", "qid2"), (f"{key(id_column)}1", f"{key(id_column)}2"), ("id1", "id2")]
+
+
+def unguarded(column: str) -> Column:
+    """Drop the apostrophe that review.csv has before whatever a spreadsheet would alter."""
+    return F.regexp_replace(F.col(column).cast("string"), "^'+", "")
 
 
 def read_labelled_pairs(given: Given, id_column: str) -> tuple[DataFrame, str] | None:

@@ -4,8 +4,8 @@ Few queries are broadcast, so that no stored post is shuffled. Otherwise both si
 shard. The same function searches either way, and `merged` makes the result that of one shelf.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 from itertools import groupby
 
 import numpy as np
@@ -26,18 +26,18 @@ from wed_spark.engine.candidates import (
     Shelf,
     candidates_of,
     merged,
-)  # fmt: skip
+)
 from wed_spark.engine.cells import BODY_BYTES, REGION_BYTES, TITLE_BYTES
 from wed_spark.engine.duplicates import PAIRS_AT_ONCE, QUERIES_AT_ONCE
 from wed_spark.engine.judge import Judge
 from wed_spark.engine.ranking import RANKED, Aim, best_few, ranked, shortlist
+from wed_spark.engine.sorting import starts_of
 from wed_spark.engine.statistics import Tenants
 from wed_spark.engine.vectors import packed, unpacked
-from wed_spark.engine.words import starts_of
-from wed_spark.questions.describing import Batches, Describer, cells_alone
-from wed_spark.questions.sharding import Shards
+from wed_spark.questions.describing import Describer, cells_alone
+from wed_spark.questions.sharding import sharded
 from wed_spark.questions.work import collected, nullable
-from wed_spark.runtime.batches import broadcast, chunks, runs_of
+from wed_spark.runtime.batches import Batches, broadcast, chunks, runs_of
 from wed_spark.runtime.progress import counting
 
 BROADCAST_BYTES = 16 * 2**20
@@ -48,7 +48,7 @@ _FIELDS = [field.split()[0] for field in _SHORTLISTED.split(",")]
 
 @dataclass(frozen=True)
 class Search:
-    """`queries` have the engine's `ASKING` columns and `exact`; `stored` have its `STORED`."""
+    """`queries` have `ASKING`, `LOCATED` and `exact` as columns; `stored` have `STORED`."""
 
     describer: Describer
     tenants: Tenants
@@ -81,31 +81,37 @@ class Search:
         found = work.spread(found, self.count, "a").sortWithinPartitions("a")
         return work.keep(found.mapInArrow(choose, _SHORTLISTED))
 
-    def judged(self, pairs: DataFrame, count: int, *more: str) -> DataFrame:
-        """Return `RANKED` for the pairs of `count` queries, with `more` columns of each `b`."""
+    def about(self, pairs: DataFrame, count: int) -> "Search":
+        """Return the search of only the queries that are `a` in so many pairs."""
+        asked = self.describer.work.lookup(pairs.select(F.col("a").alias("seq")), count)
+        return replace(self, queries=self.queries.join(asked, "seq", "left_semi"), count=count)
+
+    def judged(self, pairs: DataFrame, *more: str) -> DataFrame:
+        """Return `RANKED` for the queries' pairs, with `more` columns of each `b`."""
         work, shipped, aim = self.describer.work, self.describer.shipped, self.aim
         names = [name for name in verdicts.COLUMNS if name != "text" or not shipped.spec.judge]
-
-        def side(posts: DataFrame, end: str, columns: Sequence[str]) -> DataFrame:
-            cells = (F.col(name).alias(f"{end}_{name}") for name in columns)
-            return posts.select(F.col("seq").alias(end), *cells)
-
-        most = count * aim.groups * aim.members
-        rows = side(self.stored, "b", [*names, *more]).join(work.lookup(pairs, most), "b")
-        asking = work.spread(side(self.queries, "a", names), count * aim.groups, "a")
-        rows = work.spread(rows, count * aim.groups, "a").join(asking.hint("merge"), "a")
-        with counting(work.spark, count, "questions") as progress:
+        theirs = (F.col(name).alias(f"b_{name}") for name in more)
+        rows = self.stored.select(F.col("seq").alias("b"), *names, *theirs)
+        rows = rows.join(work.lookup(pairs, self.count * aim.groups * aim.members), "b")
+        # A query is a row without `b`, and travels once however many pairs it has.
+        rows = work.union(rows, self.queries.select(F.col("seq").alias("a"), *names))
+        rows = work.spread(rows, self.count * aim.groups, "a")
+        with counting(work.spark, self.count, "questions") as progress:
 
             def judge(batches: Batches) -> Iterator[pa.RecordBatch]:
-                for table in runs_of(batches, "a", PAIRS_AT_ONCE // 2):
-                    left, right = (
-                        pa.table({n: table[f"{end}_{n}"] for n in names}) for end in "ab"
+                for both in runs_of(batches, "a", PAIRS_AT_ONCE):
+                    asking, table = (
+                        both.filter(both["b"].is_null()),
+                        both.filter(both["b"].is_valid()),
                     )
-                    found = ranked(Judge(shipped.scorer()), candidates_of(table), left, right, aim)
+                    progress.add(len(asking))
+                    if not len(table):
+                        continue
+                    left = asking.take(pc.index_in(table["a"], asking["a"].combine_chunks()))
+                    found = ranked(Judge(shipped.scorer()), candidates_of(table), left, table, aim)
                     at = pc.index_in(found["b"], table["b"].combine_chunks())
                     for name in more:
                         found = found.append_column(f"b_{name}", table[f"b_{name}"].take(at))
-                    progress.add(len(pc.unique(table["a"])))
                     yield from found.combine_chunks().to_batches()
 
             added = [rows.schema[f"b_{name}"] for name in more]
@@ -114,7 +120,7 @@ class Search:
 
     def _broadcast(self) -> DataFrame:
         work, shipped = self.describer.work, self.describer.shipped
-        asking, aim = collected(self.queries.select(*ASKING, "exact")), self.aim
+        asking, aim = collected(self.queries.select(*ASKING, "exact", "cells")), self.aim
         scopes = set(asking["scope"].to_pylist()) & set(self.tenants)
         known = cells_alone(work, {scope: self.tenants[scope] for scope in scopes})
         queries = broadcast(work.spark, list(_prepared(asking, self.tenants, aim)))
@@ -134,19 +140,6 @@ class Search:
     def _shuffled(self) -> DataFrame:
         work, shipped = self.describer.work, self.describer.shipped
         known, aim = cells_alone(work, self.tenants), self.aim
-        shards = Shards.of(self.tenants, known, self._post_bytes, work.tasks(self.count))
-
-        def routed(posts: DataFrame, asks: bool) -> DataFrame:
-            def route(batches: Batches) -> Iterator[pa.RecordBatch]:
-                for table in chunks(batches, 1):
-                    parts = list((shards.asking if asks else shards.stored)(table))
-                    yield from (
-                        pa.concat_tables(parts).combine_chunks().to_batches() if parts else ()
-                    )
-
-            schema = StructType([*posts.schema]).add("cells", "binary") if asks else posts.schema
-            schema = nullable(StructType([*schema]).add("task", "integer"))
-            return posts.mapInArrow(route, schema).withColumn("asks", F.lit(asks))
 
         def meet(batches: Batches) -> Iterator[pa.RecordBatch]:
             shelf, held, whole = None, None, False
@@ -164,10 +157,11 @@ class Search:
                         shelf, queries, Judge(shipped.scorer()), aim if whole else None
                     )
 
-        both = routed(self.stored.select(*STORED), False).unionByName(
-            routed(self.queries.select(*ASKING, "exact"), True), allowMissingColumns=True
+        sides = (
+            self.stored.select(*STORED),
+            self.queries.select(*ASKING, "exact", "cells", "regions"),
         )
-        both = both.repartition(len(shards.keys), "task").sortWithinPartitions("task", "asks")
+        both = sharded(work, *sides, self.count, self.tenants, self._post_bytes)
         return both.mapInArrow(meet, _FOUND)
 
 
@@ -195,9 +189,9 @@ def _by_query(pairs: Candidates) -> pa.RecordBatch:
 
 
 def _pieces(batches: Batches) -> Iterator[tuple[tuple[int, bool], pa.RecordBatch]]:
-    """Cut sorted batches wherever `task` or `asks` changes, and name each piece by those."""
+    """Cut sorted batches wherever `task` or `ask` changes, and name each piece by those."""
     for batch in filter(len, batches):
-        tasks, asks = batch["task"].to_numpy(), np.array(batch["asks"])
+        tasks, asks = batch["task"].to_numpy(), np.array(batch["ask"])
         bounds = [*np.flatnonzero(starts_of(2 * tasks + asks)).tolist(), len(batch)]
         for start, stop in zip(bounds, bounds[1:], strict=False):
             yield (int(tasks[start]), bool(asks[start])), batch[start:stop]

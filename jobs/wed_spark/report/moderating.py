@@ -15,19 +15,24 @@ from wed_spark.report.queue import Question
 from wed_spark.report.sheet import HEADER, Call, Post, up_to_the_answer
 from wed_spark.report.survey import DOUBTS, MERGES, NEWEST, SUGGESTED, Survey
 
+_POSTS_AT_ONCE = 50
+
 
 def merges_page(heading: Heading, calls: Sequence[Call], survey: Survey, most_bytes: int) -> str:
     """Render a run's merges, and the newest posts to look up."""
     cards = _fitting((_card(heading, Question(MERGES, [call])) for call in calls), most_bytes)
-    rows = ([e.post.id, e.label, e.group, e.post.group_size] for e in survey.pile(NEWEST))
-    posts = _fitting(map(as_json, rows), most_bytes)
+    rows = [[e.post.id, e.label, e.group, e.post.group_size] for e in survey.pile(NEWEST)]
+    parts = (
+        as_json(rows[at : at + _POSTS_AT_ONCE])[1:-1] for at in range(0, len(rows), _POSTS_AT_ONCE)
+    )
+    posts = _fitting(parts, most_bytes)
     return render(
         "merges.html",
         **_scripted(heading, "merges.js", "-merges"),
         cards=cards,
         merges=survey.count(tonight=True, merged=True),
         posts=Markup(",").join(posts),
-        listed=len(posts),
+        listed=min(len(rows), len(posts) * _POSTS_AT_ONCE),
         total=survey.count(),
     )
 

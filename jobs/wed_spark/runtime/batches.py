@@ -9,12 +9,11 @@ from pyspark.sql import SparkSession
 
 from wed_spark.runtime.sessions import is_connect
 
+Batches = Iterable[pa.RecordBatch]
 Value = TypeVar("Value")
 
 
-def chunks(
-    batches: Iterable[pa.RecordBatch], rows: int, size: float = math.inf
-) -> Iterator[pa.Table]:
+def chunks(batches: Batches, rows: int, size: float = math.inf) -> Iterator[pa.Table]:
     """Gather batches until they have so many rows, or so many bytes."""
     held: list[pa.RecordBatch] = []
     held_rows = held_bytes = 0
@@ -28,7 +27,7 @@ def chunks(
         yield pa.Table.from_batches(held)
 
 
-def runs_of(batches: Iterable[pa.RecordBatch], name: str, rows: int) -> Iterator[pa.Table]:
+def runs_of(batches: Batches, name: str, rows: int) -> Iterator[pa.Table]:
     """Gather about so many sorted rows at a time. Those with one value of `name` stay together."""
     held: list[pa.RecordBatch] = []
     for batch in filter(len, batches):

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from pyarrow import fs
 
@@ -33,8 +33,7 @@ class Place(Protocol):
     def read(self) -> bytes: ...
 
 
-@dataclass(frozen=True)
-class ArrowEntry:
+class ArrowEntry(NamedTuple):
     """An entry of a folder."""
 
     location: "ArrowPlace"

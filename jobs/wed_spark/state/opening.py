@@ -34,10 +34,6 @@ class StoredCorpus(Corpus):
             none = build_corpus([], model=model)._posts
             posts = none.append_column("id", none["seq"]).append_column("cluster_id", none["seq"])
         else:
-            # Large types, since a column of all the posts may pass 2 GB.
-            posts = posts.cast(
-                pa.schema(f.with_type(_LARGE.get(f.type, f.type)) for f in posts.schema)
-            )
             if manifest.format < FORMAT or newer_model(state):
                 bare = posts.drop_columns([*DESCRIPTION.names, "cell"])
                 posts, tenants = described(model.scorer(), bare)
@@ -45,7 +41,9 @@ class StoredCorpus(Corpus):
                 none = pa.nulls(len(posts), pa.large_binary())
                 bare = posts.drop_columns(["embedding", "cell"]).append_column("embedding", none)
                 posts, tenants = fitted(bare, tenants)
-            posts = posts.drop_columns(_UNREAD).combine_chunks()
+            cells = {n: posts[n] for n in posts.schema.names if n not in _UNREAD}
+            posts = bare = None  # so that each column's chunks go as soon as they are joined
+            posts = pa.table({name: _whole(cells.pop(name)) for name in list(cells)})
             posts = posts.append_column("group", posts["cluster"])
         columns, self._state, self.run = manifest.columns, state, state.number
         rules = Rules(threshold, columns.within, columns.markup, manifest.window or np.inf)
@@ -67,6 +65,12 @@ class StoredCorpus(Corpus):
         anchor, head = (self._rows(self._posts[name].to_numpy()) for name in ("anchor", "group"))
         score = np.where(anchor == np.arange(len(self)), 1, self._posts["score"].to_numpy())
         return self._clusters(anchor, head, score)
+
+
+def _whole(column: pa.ChunkedArray) -> pa.Array:
+    """In a large type, since a column of all the posts may pass 2 GB."""
+    pa.default_memory_pool().release_unused()
+    return column.cast(_LARGE.get(column.type, column.type)).combine_chunks()
 
 
 def current_rule(state: State) -> tuple[Model, float]:

@@ -6,6 +6,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from py4j.protocol import Py4JJavaError
@@ -16,6 +17,8 @@ from wed_spark.errors import WedError, root_cause
 from wed_spark.storage import streams
 from wed_spark.storage.fetching import hadoop_session, on_local_disk
 from wed_spark.storage.names import file_uri, hadoop_name, local_name
+
+_MOST_BYTES_A_CALL = 2**18  # py4j carries about 10 MB a second
 
 
 @dataclass(frozen=True)
@@ -160,12 +163,18 @@ class Location:
 
     def write(self, content: str | bytes) -> None:
         """Write a file in place, making its folders."""
+        content = content.encode() if isinstance(content, str) else content
+        if len(content) > _MOST_BYTES_A_CALL:
+            with TemporaryDirectory(prefix="wed-") as folder:
+                (file := Path(folder, "content")).write_bytes(content)
+                return self.upload(file)
         with java_errors(f"Cannot write {self}"):
             stream = self._fs.create(self._path, True)
             try:
-                stream.write(content.encode() if isinstance(content, str) else content)
+                stream.write(content)
             finally:
                 stream.close()
+        return None
 
     def write_whole(self, content: str | bytes) -> None:
         """Write a file so that it is never seen in part."""

@@ -44,9 +44,15 @@ def keeper(scratch: Location) -> Keep:
 
 def write_rejected(rejected: DataFrame | None, folder: Location) -> None:
     """Write the rejected rows. With none, the folder still opens as an empty table."""
-    if rejected is not None:
+    if rejected is None:
+        write_empty(_REJECTED, folder)
+    else:
         write_parquet(rejected, folder)
-        return
+
+
+def write_empty(schema: pa.Schema, folder: Location) -> None:
+    """Write a table with no rows, which takes no Spark job."""
     sink = pa.BufferOutputStream()
-    pq.write_table(_REJECTED.empty_table(), sink)
+    pq.write_table(schema.empty_table(), sink)
     (folder / "part-00000.parquet").write(sink.getvalue().to_pybytes())
+    (folder / "_SUCCESS").write("")

@@ -15,6 +15,7 @@ from wed_spark import WedError, build_corpus, find_duplicates, open_corpus, upda
 from wed_spark.engine.times import seconds_of
 from wed_spark.questions import times
 from wed_spark.questions.sharding import _one_key_each
+from wed_spark.questions.work import Work
 
 POSTS = Path(__file__).parents[1] / "engine" / "posts"
 
@@ -172,7 +173,9 @@ def test_spark_reads_times_as_python_does(spark):
 
 
 def test_each_shard_gets_a_task_of_its_own(spark):
-    keys = spark.createDataFrame([(int(key),) for key in _one_key_each(7)], "task int")
+    keys = spark.createDataFrame(
+        [(key,) for key in _one_key_each(Work(spark, None, 0), 7)], "task int"
+    )
     assert keys.repartition(7, "task").rdd.glom().map(len).collect() == [1] * 7
 
 
