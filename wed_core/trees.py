@@ -1,8 +1,12 @@
-"""Gradient-boosted trees, evaluated in NumPy."""
+"""Gradient-boosted trees, evaluated in NumPy.
+
+No pair is followed down a tree. Each node has a bit for every pair that reaches it, so one
+operation takes 64 pairs through a split, and one call takes them through a level of all the trees.
+"""
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,7 +15,22 @@ from wed_core.arrays import Floats, Ints
 # A leaf's value, or [feature, threshold, the tree for values up to it, the tree for the rest].
 Tree = float | list[Any]
 MAX_LEAVES = 256
-_PAIRS_WORTH_EVERY_SPLIT = 2_000
+_PAIRS_AT_ONCE = 1_024
+_VALUES_AT_ONCE = 64 * 1024  # compared or summed, so that they stay in a core's own cache
+
+
+class _Layout(NamedTuple):
+    """Node 0 is reached by no pair, and the roots follow it.
+
+    Then come a level's splits' high children, their low children, and so the next level's.
+    """
+
+    features: Ints  # (tests,) many splits ask the same
+    thresholds: Floats  # (tests, 1)
+    levels: list[tuple[Ints, Ints]]  # the node and the test of each split
+    nodes: int
+    leaves: Ints  # (a power of 2, trees) each leaf's node, or 0
+    values: Floats  # (trees, a power of 2)
 
 
 @dataclass(frozen=True)
@@ -27,38 +46,44 @@ class Forest:
 
     def logits(self, features: Floats) -> Floats:
         """Return the bias plus the leaves."""
-        if features.shape[1] < _PAIRS_WORTH_EVERY_SPLIT and self.trees:
-            return self.bias + self._walk(features)
-        logits = np.zeros(features.shape[1])
-        for tree in self.trees:
-            leaves: list[float] = []
-            reached = _leaf_numbers(tree, features, leaves)
-            logits += np.array(leaves).take(0 if reached is None else reached)
-        return self.bias + logits
-
-    def _walk(self, features: Floats) -> Floats:
-        """Take a few pairs down all the trees at once, a level at a time."""
-        feature, threshold, low, value = self._nodes
-        pairs, flat = features.shape[1], np.ascontiguousarray(features).ravel()
-        node = np.repeat(np.arange(len(self.trees)), pairs)
-        moving = np.flatnonzero(low.take(node))
-        while len(moving):
-            at = node.take(moving)
-            above = flat.take(feature.take(at) * pairs + moving % pairs) > threshold.take(at)
-            node[moving] = at = low.take(at) + above
-            moving = moving[low.take(at) > 0]
-        return value.take(node).reshape(len(self.trees), pairs).sum(axis=0)
+        sums = np.zeros(features.shape[1])
+        for start in range(0, len(sums) if self.trees else 0, _PAIRS_AT_ONCE):
+            pairs, layout = slice(start, start + _PAIRS_AT_ONCE), self._layout
+            reached = _reached(_above(features[:, pairs], layout), layout)
+            numbers = _leaf_numbers(reached.take(layout.leaves, axis=0))
+            sums[pairs] = _summed(numbers, layout.values)[: len(sums) - start]
+        return self.bias + sums
 
     @cached_property
-    def _nodes(self) -> tuple[Ints, Floats, Ints, Floats]:
-        """The roots come first, and a split's two children stand together. A leaf's `low` is 0."""
-        queue, nodes = list(self.trees), []
-        for tree in queue:
-            split = isinstance(tree, list)
-            nodes.append((tree[0], tree[1], len(queue), 0) if split else (0, 0, 0, tree))  # type: ignore[index]
-            queue += tree[2:] if split else []  # type: ignore[index]  # noqa: B909
-        feature, threshold, low, value = np.array(nodes, np.float64).T
-        return feature.astype(np.intp), threshold.astype(np.float32), low.astype(np.intp), value
+    def _layout(self) -> _Layout:
+        tests: dict[tuple[int, float], int] = {}
+        levels = []
+        leaves: list[list[tuple[int, float]]] = [[] for _ in self.trees]
+        level, nodes = list(enumerate(self.trees)), 1
+        while level:
+            splits, highs, lows = [], [], []
+            for node, (root, tree) in enumerate(level, nodes):
+                if isinstance(tree, list):
+                    splits.append((node, tests.setdefault((tree[0], tree[1]), len(tests))))
+                    lows.append((root, tree[2]))
+                    highs.append((root, tree[3]))
+                else:
+                    leaves[root].append((node, tree))
+            if splits:
+                levels.append(tuple(np.array(splits).T.copy()))
+            level, nodes = highs + lows, nodes + len(level)
+        table = np.zeros((len(leaves), 1 << (max(map(len, leaves)) - 1).bit_length(), 2))
+        for row, own in zip(table, leaves, strict=True):
+            row[: len(own)] = own
+        asked = np.array(list(tests)).reshape(-1, 2)
+        return _Layout(
+            asked[:, 0].astype(np.intp),
+            asked[:, 1:].astype(np.float32),
+            levels,
+            nodes,
+            table[..., 0].T.astype(np.intp, order="C"),
+            table[..., 1].copy(),
+        )
 
 
 def sigmoid(logits: Floats) -> Floats:
@@ -66,20 +91,47 @@ def sigmoid(logits: Floats) -> Floats:
     return 0.5 + 0.5 * np.tanh(logits / 2)
 
 
-def _leaf_numbers(tree: Tree, features: Floats, leaves: list[float]) -> Any:
-    """Test every split for all pairs: bytes and no branches beat following each pair down.
+def _above(features: Floats, layout: _Layout) -> Ints:
+    """Return a bit a pair for each test: (tests, words)."""
+    pairs, features = features.shape[1], np.ascontiguousarray(features)
+    bits = np.zeros((len(layout.features), -(-pairs // 64) * 8), np.uint8)
+    step = _VALUES_AT_ONCE // pairs
+    for start in range(0, len(bits), step):
+        tests = slice(start, start + step)
+        above = features.take(layout.features[tests], axis=0) > layout.thresholds[tests]
+        bits[tests, : -(-pairs // 8)] = np.packbits(above, axis=1)
+    return bits.view(np.uint64)
 
-    Leaves count from 0 within the tree that is given, and None stands for all 0.
-    """
-    if not isinstance(tree, list):
-        leaves.append(tree)
-        return None
-    feature, threshold, low, high = tree
-    before = len(leaves)
-    if_low = _leaf_numbers(low, features, leaves)
-    lows = np.uint8(len(leaves) - before)
-    if_high = _leaf_numbers(high, features, leaves)
-    above = (features[feature] > np.float32(threshold)).view(np.uint8)
-    if if_high is not None or lows > 1:
-        above *= lows if if_high is None else np.add(if_high, lows, out=if_high)
-    return above if if_low is None else np.maximum(above, if_low, out=above)
+
+def _reached(above: Ints, layout: _Layout) -> Ints:
+    """Return the pairs that reach each node: (nodes, words)."""
+    reached = np.empty((layout.nodes, above.shape[1]), np.uint64)
+    at = 1 + len(layout.values)
+    reached[0], reached[1:at] = 0, ~np.uint64(0)
+    for nodes, tests in layout.levels:
+        arriving, middle = reached.take(nodes, axis=0), at + len(nodes)
+        high = np.bitwise_and(arriving, above.take(tests, axis=0), out=reached[at:middle])
+        at = middle + len(nodes)
+        np.bitwise_xor(arriving, high, out=reached[middle:at])
+    return reached
+
+
+def _leaf_numbers(leaves: Ints) -> Ints:
+    """Spell each pair's leaf out, from its highest bit: (trees, 64 × words)."""
+    numbers = np.zeros((leaves.shape[1], 64 * leaves.shape[2]), np.uint8)
+    while half := len(leaves) // 2:
+        numbers += numbers
+        numbers += np.unpackbits(np.bitwise_or.reduce(leaves[half:]).view(np.uint8), axis=1)
+        leaves = leaves[:half] | leaves[half:]
+    return numbers
+
+
+def _summed(numbers: Ints, values: Floats) -> Floats:
+    """Add the leaves in the trees' order, on which the last bits of released scores depend."""
+    sums, step = np.zeros(numbers.shape[1]), _VALUES_AT_ONCE // numbers.shape[1]
+    firsts = np.arange(0, values.size, values.shape[1])[:, None]
+    for start in range(0, len(values), step):
+        found = values.take(numbers[start : start + step] + firsts[start : start + step])
+        found[0] += sums
+        sums = found.sum(axis=0)
+    return sums

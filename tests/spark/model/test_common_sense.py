@@ -10,7 +10,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.samples import PAIRS
-from wed_core.trees import Forest
 from wed_spark import WedError, load_model
 from wed_spark.model.encoder import Encoder, as_arrow
 from wed_spark.tuning.written import written_pairs
@@ -148,12 +147,6 @@ def test_a_full_word_cache_changes_no_verdict(default):
     )
     found = small.judge(as_arrow(pairs.question1), as_arrow(pairs.question2))
     assert found.score == pytest.approx(default.score(pairs.question1, pairs.question2), abs=1e-6)
-
-
-def test_few_pairs_walk_the_trees_to_the_same_leaves(default):
-    forest = Forest(0.5, (*default.spec.boosted.forest.trees, 0.25))
-    features = np.random.default_rng(0).random((len(default.spec.feature_rows), 2_000), np.float32)
-    assert forest.logits(features[:, :30]) == pytest.approx(forest.logits(features)[:30])
 
 
 def test_verdicts_keep_the_index_and_mark_what_has_no_score(default):
