@@ -83,7 +83,7 @@ def readings(
     i, j, column = matching.cells
     wanted = np.zeros(matching.alike.shape[2], bool)
     wanted[columns] = True
-    at = np.flatnonzero(wanted[column] & ((matching.bits > 0) | (matching.anchors > 0)))
+    at = np.flatnonzero(wanted[column] & ((matching.bits > 0) | matching.in_place))
     at = at[np.argsort(column[at], kind="stable")]
     parts = (i, j, matching.bits, matching.anchors, matching.opposed, matching.in_phrase)
     cells = list(zip(*(part[at].tolist() for part in parts), strict=True))

@@ -6,13 +6,14 @@ from functools import cached_property
 import numpy as np
 
 from wed_core.arrays import Bools, Floats, Ints
-from wed_core.features.order import count, partners, pivots
+from wed_core.features.order import partners, pivots
 from wed_core.relations import classes as c
 from wed_core.relations import kinds as k
-from wed_core.relations.asking import Asking, following, preceding
+from wed_core.relations.asking import Asking
 from wed_core.relations.dictionary import word_key
 from wed_core.relations.facts import Facts
 from wed_core.relations.matching import Matching, Side
+from wed_core.scans import count, following, preceding, running
 
 
 @dataclass(frozen=True)
@@ -108,7 +109,7 @@ class Signs:
             opens = side.has(c.AUXILIARY | c.QUESTION | c.SPEAKER | c.CHATTER) | (own & verb)
             announced = (marks & c.ADDING > 0).any(axis=0)
             starts &= following(opens | starts) | announced
-            after = np.logical_or.accumulate(starts & np.logical_or.accumulate(things & ~side.open))
+            after = running(np.logical_or, starts & running(np.logical_or, things & ~side.open))
             new.append(own.any(axis=0))
             later.append((own & after).any(axis=0))
         return np.asarray((later[0] & ~new[1]) | (later[1] & ~new[0]))
@@ -176,5 +177,5 @@ def _swapped(matching: Matching, facts: Facts) -> Bools:
     stems = facts.stem.take(a.ids)
     origin = ((stems == word_key("from")) | (stems == word_key("before"))).any(axis=0)
     owner = (a.open & a.has(people)).any(axis=0) & (b.open & b.has(people)).any(axis=0)
-    back = ((partner > 0) & (partner < np.maximum.accumulate(partner))).any(axis=0)
+    back = ((partner > 0) & (partner < running(np.maximum, partner))).any(axis=0)
     return turning.any(axis=0) | across.any(axis=0) | (back & (origin | owner))

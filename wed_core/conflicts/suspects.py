@@ -11,9 +11,9 @@ from wed_core.conflicts.reading import readings
 from wed_core.conflicts.rules import Rule
 from wed_core.conflicts.screen import KINDS
 from wed_core.conflicts.signs import Signs
-from wed_core.features.order import count
 from wed_core.relations import classes as c
 from wed_core.relations.matching import Matching
+from wed_core.scans import count
 
 
 class Typed(Protocol):

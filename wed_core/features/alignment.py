@@ -9,7 +9,7 @@ from wed_core import kernel
 from wed_core.arrays import Bools, Floats, Ints
 from wed_core.blocks import Block
 from wed_core.conflicts.word_classes import NEGATOR, NUMBER, THING
-from wed_core.features.sums import DIFFERENCE, REST_A, REST_B, SHARED_A, SHARED_B, Sums
+from wed_core.features import sums as s
 from wed_core.lexicon import Lexicon
 from wed_core.measure import EXACT_MATCH_BIAS, Measure
 from wed_core.scratch import Scratch
@@ -42,7 +42,7 @@ def describe(
     same = (block.a[:, None] == block.b) & (block.a > 0)[:, None]
     alone_a, alone_b = ~same.any(axis=1) & (block.a > 0), ~same.any(axis=0) & (block.b > 0)
     norm_a, norm_b = lexicon.norms.take(block.a), lexicon.norms.take(block.b)
-    sums = Sums(norm_a, alone_a, norm_b, alone_b)
+    sums = s.Sums(norm_a, alone_a, norm_b, alone_b)
     comparison = kernel.compare(block, lexicon, scratch, sums.add)
 
     distance, score = kernel.wed(comparison, weights, measure, scratch)
@@ -59,8 +59,8 @@ def describe(
     a = _of_a_text(block.a, block.length_b, lexicon, weights, closeness, same, bigrams, trigrams)
     mirrored = (cells.swapaxes(0, 1) for cells in (closeness, same, bigrams, trigrams))
     b = _of_a_text(block.b, block.length_a, lexicon, weights, *mirrored)
-    a |= sums.of_a_text(SHARED_A, REST_A, SHARED_B + REST_B)
-    b |= sums.of_a_text(SHARED_B, REST_B, SHARED_A + REST_A)
+    a |= sums.of_a_text(s.SHARED_A, s.REST_A, s.ALL_A, s.ALL_B)
+    b |= sums.of_a_text(s.SHARED_B, s.REST_B, s.ALL_B, s.ALL_A)
 
     length, alone = block.length_a + block.length_b, a["alone_count"] + b["alone_count"]
     pair = {
@@ -70,10 +70,10 @@ def describe(
         "wed_ordered_distance": ordered_distance,
         "edit_distance": edits / length,
         "order_loss": edits - alone,
-        "cosine": sums.cosine(SHARED_A + REST_A, SHARED_B + REST_B),
-        "rest_cosine": sums.cosine(REST_A, REST_B),
-        "difference": sums.dot(DIFFERENCE, DIFFERENCE),
-        "shared_norm": sums.norm(SHARED_A + SHARED_B),
+        "cosine": sums.cosine(s.ALL_A, s.ALL_B),
+        "rest_cosine": sums.cosine(s.REST_A, s.REST_B),
+        "difference": sums.dot(s.DIFFERENCE, s.DIFFERENCE),
+        "shared_norm": sums.norm(s.SHARED),
         "shared_heaviest": (norm_a * ~alone_a).max(axis=0),
         "shared_count": length - alone,
         "same_first": same[0, 0],

@@ -10,14 +10,15 @@ from wed_core import kernel
 from wed_core.arrays import Bools, Floats
 from wed_core.blocks import Block
 from wed_core.features import order
-from wed_core.features.order import count, order_of
-from wed_core.features.sums import DIFFERENCE, REST_A, REST_B, SHARED_A, SHARED_B, Sums
+from wed_core.features.order import counts, order_of
+from wed_core.features import sums as s
 from wed_core.measure import Measure
 from wed_core.relations import classes as c
 from wed_core.relations import kinds as k
-from wed_core.relations.asking import YES_OR_NO, Asking, following, preceding
+from wed_core.relations.asking import YES_OR_NO, Asking
 from wed_core.relations.facts import Facts
 from wed_core.relations.matching import Matching, Side
+from wed_core.scans import count, following, preceding, running
 from wed_core.scratch import Scratch
 
 Features = dict[str, NDArray[Any]]
@@ -85,7 +86,7 @@ def describe(
         facts.norms.take(a.ids) * (weight_a > 0),
         facts.norms.take(b.ids) * (weight_b > 0),
     )
-    sums = Sums(norm_a, a.open, norm_b, b.open)
+    sums = s.Sums(norm_a, a.open, norm_b, b.open)
     comparison = replace(kernel.compare(block, facts, scratch, sums.add), same=alike)
     with np.errstate(invalid="ignore"):  # two texts of nothing but greetings weigh nothing
         cost, in_order = kernel.wed(comparison, facts.weights, _IN_ORDER, scratch)
@@ -99,22 +100,22 @@ def describe(
     of_a = _of_a_text(a, weight_a, related_a, cosines.max(axis=1)) | order_of(a, b, alike)
     of_b = _of_a_text(b, weight_b, related_b, cosines.max(axis=0))
     of_b |= order_of(b, a, alike.swapaxes(0, 1))
-    for of, shared, rest, other in (
-        (of_a, SHARED_A, REST_A, SHARED_B + REST_B),
-        (of_b, SHARED_B, REST_B, SHARED_A + REST_A),
+    for of, *vectors in (
+        (of_a, s.SHARED_A, s.REST_A, s.ALL_A, s.ALL_B),
+        (of_b, s.SHARED_B, s.REST_B, s.ALL_B, s.ALL_A),
     ):
         names = ("rest_length", "rest_near_shared", "rest_near_other", "sum_length")
-        of |= zip(names, sums.of_a_text(shared, rest, other).values(), strict=True)
+        of |= zip(names, sums.of_a_text(*vectors).values(), strict=True)
     negator_gap = np.abs(a.negators - b.negators)
     pair |= _of_classes(a, b, *asks) | {
         "wed": wed,
         "wed_in_order": np.nan_to_num(in_order),
         "cost_in_order": cost,
         "cost_of_order": cost - of_a["open_weight"] - of_b["open_weight"],
-        "sum_cosine": sums.cosine(SHARED_A + REST_A, SHARED_B + REST_B),
-        "open_cosine": sums.cosine(REST_A, REST_B),
-        "sum_difference": sums.norm(DIFFERENCE),
-        "alike_length": sums.norm(SHARED_A + SHARED_B),
+        "sum_cosine": sums.cosine(s.ALL_A, s.ALL_B),
+        "open_cosine": sums.cosine(s.REST_A, s.REST_B),
+        "sum_difference": sums.norm(s.DIFFERENCE),
+        "alike_length": sums.norm(s.SHARED),
         "alike_heaviest": np.minimum(
             (weight_a * ~a.open).max(axis=0), (weight_b * ~b.open).max(axis=0)
         ),
@@ -124,21 +125,25 @@ def describe(
         "polarity": (negator_gap + matching.reversals) % 2,
         "reversals": matching.reversals,
     }
-    rows = [pair[name] for name in _OF_THE_PAIR]
-    rows += [end(of_a[name], of_b[name]) for name in _OF_A_TEXT for end in (np.minimum, np.maximum)]
-    return np.array(rows, np.float32)
+    own_a, own_b = (np.array([of[name] for name in _OF_A_TEXT], np.float32) for of in (of_a, of_b))
+    features, first = np.empty((len(NAMES), len(wed)), np.float32), len(_OF_THE_PAIR)
+    features[:first] = [pair[name] for name in _OF_THE_PAIR]
+    np.minimum(own_a, own_b, out=features[first::2])
+    np.maximum(own_a, own_b, out=features[first + 1 :: 2])
+    return features
 
 
 def _of_a_text(side: Side, weight: Floats, related: Bools, nearest: Floats) -> Features:
     """An open word's `gap` is 1 less its best cosine in the other text."""
     thing, stop = side.has(c.THING), side.has(c.STOP)
     open_thing, shared = side.open & thing, thing & ~side.open
-    inner = side.inner
-    gap = np.rint((1 - nearest.clip(0, 1)) * 256) / 256 * side.open
-    total, open_weight, distant = weight.sum(axis=0) + _TINY, weight * side.open, weight * gap
-    inner_weight, things = weight * inner, np.cumsum(thing, axis=0, dtype=np.int16)
+    inner, is_open = side.inner, side.open.astype(np.float32)
+    gap = np.rint((1 - nearest.clip(0, 1)) * 256) / 256 * is_open
+    total, open_weight, distant = weight.sum(axis=0) + _TINY, weight * is_open, weight * gap
+    inner_weight, things = weight * inner, running(np.add, thing.astype(np.int16))
     after_marker = preceding(side.has(c.MARKER | c.CONDITION) & side.open)
     after_marker |= preceding(after_marker & side.has(c.DETERMINER))
+    open_total, distant_total = open_weight.sum(axis=0), distant.sum(axis=0)
     return {
         "words": count(weight > 0),
         "weight": total,
@@ -146,8 +151,8 @@ def _of_a_text(side: Side, weight: Floats, related: Bools, nearest: Floats) -> F
         "clauses": count(stop & following(side.has(c.WORD))),
         "open_words": count(side.open),
         "open_things": count(open_thing),
-        "open_weight": open_weight.sum(axis=0),
-        "open_share": open_weight.sum(axis=0) / total,
+        "open_weight": open_total,
+        "open_share": open_total / total,
         "inner_things": count(inner),
         "inner_weight": inner_weight.sum(axis=0),
         "inner_heaviest": inner_weight.max(axis=0),
@@ -159,30 +164,25 @@ def _of_a_text(side: Side, weight: Floats, related: Bools, nearest: Floats) -> F
         "last_open": (distant * (thing & (things == things[-1]))).sum(axis=0),
         "first_open": (distant * (thing & (things == 1))).sum(axis=0),
         "distant": count(open_thing & (gap > 0.7)),
-        "distant_weight": distant.sum(axis=0),
-        "distant_share": distant.sum(axis=0) / total,
+        "distant_weight": distant_total,
+        "distant_share": distant_total / total,
         "distant_heaviest": distant.max(axis=0),
         "distant_inner": (distant * inner).sum(axis=0),
         "distant_worst": (gap * inner).max(axis=0),
         "unrelated_weight": (inner_weight * ~related).sum(axis=0),
         "heaviest_open": (gap * (weight == weight.max(axis=0))).max(axis=0),
         "open_nearest": ((1 - gap) * open_thing).max(axis=0),
-        **{f"open_{name}": count(inner & side.has(bits)) for name, bits in _THINGS.items()},
-        **{f"open_{name}": count(side.open & side.has(bits)) for name, bits in _FUNCTIONS.items()},
+        **counts("open_", _THINGS, side.classes * inner),
+        **counts("open_", _FUNCTIONS, side.classes * side.open),
     }
 
 
 def _of_related_words(matching: Matching, cosines: Floats, facts: Facts) -> Features:
     """Count the relations, and describe the words that stand in each other's place."""
-    telling = np.flatnonzero((matching.bits > 0) | matching.in_place)  # a few of all the cells
-    column, bits, both_open, things, in_place, in_phrase, cosine, id_a, id_b = (
-        values.take(telling)
-        for values in (
-            matching.cells[2], matching.bits, matching.both_open, matching.both_things,
-            matching.in_place, matching.in_phrase, matching.of_cells(cosines),
-            *matching.of_words(matching.a.ids, matching.b.ids),
-        )
-    )  # fmt: skip
+    column, bits, both_open = matching.cells[2], matching.bits, matching.both_open
+    things, in_place, in_phrase = matching.both_things, matching.in_place, matching.in_phrase
+    cosine = matching.of_cells(cosines)
+    id_a, id_b = matching.of_words(matching.a.ids, matching.b.ids)
     batch = cosines.shape[2]
 
     def total(mask: NDArray[Any]) -> NDArray[Any]:
@@ -217,18 +217,12 @@ def _of_related_words(matching: Matching, cosines: Floats, facts: Facts) -> Feat
 def _of_classes(a: Side, b: Side, asks_a: Asking, asks_b: Asking) -> Features:
     in_a, in_b = np.bitwise_or.reduce(a.classes), np.bitwise_or.reduce(b.classes)
 
-    def texts_with(bits: int, x: NDArray[Any], y: NDArray[Any]) -> NDArray[Any]:
-        return (x & bits > 0).astype(np.int8) + (y & bits > 0)
-
     def unanswered(own: Asking, other: Asking) -> NDArray[Any]:
         return (own.asked & ~other.mentioned & (c.WHAT - 1) > 0).astype(np.int8)
 
     return {
         "asks_alike": asks_a.asked == asks_b.asked,
         "asks_apart": unanswered(asks_a, asks_b) + unanswered(asks_b, asks_a),
-        **{f"with_{name}": texts_with(bits, in_a, in_b) for name, bits in _PRESENT.items()},
-        **{
-            f"asking_{n}": texts_with(bits, asks_a.asked, asks_b.asked)
-            for n, bits in _ASKED.items()
-        },
+        **counts("with_", _PRESENT, np.array([in_a, in_b])),
+        **counts("asking_", _ASKED, np.array([asks_a.asked, asks_b.asked])),
     }

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from wed_core.arrays import Bools, Floats, Ints
+from wed_core.arrays import Bools, Ints
 from wed_core.relations import classes as c
-from wed_core.relations.asking import preceding
 from wed_core.relations.matching import Side
+from wed_core.scans import count, places, preceding, running, tally
 
 _PIVOTS = {
     "link": c.AND | c.OR, "stop": c.STOP, "marker": c.MARKER, "thing": c.THING,
@@ -21,22 +21,25 @@ OF_A_TEXT = (
 )  # fmt: skip
 
 
-def count(mask: Bools | Any) -> Floats:
-    """Count down each column."""
-    return mask.sum(axis=0, dtype=np.int16).astype(np.float32)
+def counts(prefix: str, named: dict[str, int], classes: Ints) -> dict[str, NDArray[Any]]:
+    """Count down each column the entries that have any of the bits, for each name's bits."""
+    bits = np.array(list(named.values()), np.uint32)[:, None, None]
+    found = count((classes & bits).astype(bool), axis=1)
+    return {prefix + name: row for name, row in zip(named, found, strict=True)}
 
 
 def partners(alike: Bools) -> Ints:
     """Give each token the place, from 1, of its like in the other text; 0 unless there is one."""
-    place = np.arange(1, alike.shape[1] + 1, dtype=np.int16)[:, None]
-    return (alike * place).max(axis=1) * (alike.sum(axis=1, dtype=np.int16) == 1)
+    last = (alike.view(np.uint8) * places(alike.shape[1])).max(axis=1)
+    return (last * (tally(alike, 1) == 1)).astype(np.int16)
 
 
 def pivots(of_things: Ints, alike: Bools) -> Bools:
     """Find the words with a thing before them and one after them that have changed sides."""
-    place = np.arange(1, alike.shape[1] + 1, dtype=np.int16)[:, None]
-    latest = np.maximum.accumulate(of_things)
-    earliest = np.minimum.accumulate((of_things + (of_things == 0) * place[-1])[::-1])[::-1]
+    place = places(alike.shape[1])
+    of_things = of_things.astype(place.dtype)
+    latest = running(np.maximum, of_things)
+    earliest = running(np.minimum, (of_things + (of_things == 0) * place[-1])[::-1])[::-1]
     return np.asarray((alike & (latest[:, None] > place) & (earliest[:, None] < place)).any(axis=1))
 
 
@@ -47,7 +50,7 @@ def order_of(own: Side, other: Side, alike: Bools) -> dict[str, NDArray[Any]]:
     once = partner > 0
     fixed = once & own.has(c.THING | c.OTHERS | c.SPEAKER)
     of_things = partner * fixed
-    latest, pivot = np.maximum.accumulate(of_things), pivots(of_things, alike)
+    latest, pivot = running(np.maximum, of_things), pivots(of_things, alike)
 
     pairs = alike[1:, 1:] & alike[:-1, :-1]
     in_pair, shared = pairs.any(axis=1), own.has(c.THING) & ~own.open
@@ -64,7 +67,7 @@ def order_of(own: Side, other: Side, alike: Bools) -> dict[str, NDArray[Any]]:
         "pairs_kept": count(in_pair) / length,
         "triples_kept": count((pairs[1:, 1:] & alike[:-2, :-2]).any(axis=1)) / length,
         "thing_pairs_broken": count(~in_pair & shared[1:] & shared[:-1]),
-        "steps_back": count(once & (partner < np.maximum.accumulate(partner))),
+        "steps_back": count(once & (partner < running(np.maximum, partner))),
         "things_back": count(back),
         "drift": drift.sum(axis=0),
         "largest_drift": drift.max(axis=0),
@@ -73,12 +76,12 @@ def order_of(own: Side, other: Side, alike: Bools) -> dict[str, NDArray[Any]]:
         "neighbours_swapped": count(fixed[1:] & (of_things[:-1] == of_things[1:] + 1)),
         "moved_in_place": count(framed),
         "moved_at_link": count(back & preceding(linked)),
-    } | {f"turns_on_{name}": count(pivot & own.has(bits)) for name, bits in _PIVOTS.items()}
+    } | counts("turns_on_", _PIVOTS, own.classes * pivot)
 
 
 def _roles(side: Side) -> Ints:
     """Give each token the id of the marker that governs it, or 0: "to" in "to my old phone"."""
-    roles = side.ids * side.has(c.MARKER)
+    roles = side.ids.astype(np.int32) * side.has(c.MARKER)
     carried = side.has(c.THING | c.DETERMINER)
     for _ in range(3):
         roles[1:] += roles[:-1] * (carried[1:] & (roles[1:] == 0))

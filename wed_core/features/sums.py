@@ -1,12 +1,16 @@
 """Sums of word vectors, and the cosines between them."""
 
+from functools import cached_property
+
 import numpy as np
 
 from wed_core.arrays import Bools, Floats
 
 _TINY = np.float32(1e-9)
-SHARED_A, REST_A, SHARED_B, REST_B = np.eye(4, dtype=np.float32)
-DIFFERENCE = SHARED_A + REST_A - SHARED_B - REST_B
+# The vectors that features compare, as mixtures of the four that are summed.
+SHARED_A, REST_A, SHARED_B, REST_B, ALL_A, ALL_B, SHARED, DIFFERENCE = range(8)
+_MIXTURES = np.vstack([np.eye(4), [[1, 1, 0, 0], [0, 0, 1, 1], [1, 0, 1, 0], [1, 1, -1, -1]]])
+_OF_TWO = np.einsum("ik,jl->ijkl", _MIXTURES, _MIXTURES).reshape(8, 8, 16)
 
 
 class Sums:
@@ -30,19 +34,27 @@ class Sums:
         # NumPy sends a matrix times its own transpose to a BLAS routine that is slow when small.
         np.matmul(sums, sums.copy().transpose(0, 2, 1), out=self._products[pairs])
 
-    def dot(self, x: Floats, y: Floats) -> Floats:
-        return self._products.reshape(-1, 16) @ np.outer(x, y).ravel().astype(np.float64)
+    def dot(self, x: int, y: int) -> Floats:
+        return _OF_TWO[x, y] @ self._doubles
 
-    def norm(self, x: Floats) -> Floats:
-        return np.sqrt(np.maximum(self.dot(x, x), 0))
+    def norm(self, x: int) -> Floats:
+        return self._norms[x]
 
-    def cosine(self, x: Floats, y: Floats) -> Floats:
-        return self.dot(x, y) / (self.norm(x) * self.norm(y) + _TINY)
+    def cosine(self, x: int, y: int) -> Floats:
+        return self.dot(x, y) / (self._norms[x] * self._norms[y] + _TINY)
 
-    def of_a_text(self, shared: Floats, rest: Floats, other: Floats) -> dict[str, Floats]:
+    def of_a_text(self, shared: int, rest: int, whole: int, other: int) -> dict[str, Floats]:
         return {
             "rest_norm": self.norm(rest),
             "rest_to_shared": self.cosine(rest, shared),
             "rest_to_other": self.cosine(rest, other),
-            "sum_norm": self.norm(shared + rest),
+            "sum_norm": self.norm(whole),
         }
+
+    @cached_property
+    def _doubles(self) -> Floats:
+        return self._products.reshape(-1, 16).astype(np.float64).T
+
+    @cached_property
+    def _norms(self) -> Floats:
+        return np.sqrt(np.maximum(_OF_TWO.diagonal().T @ self._doubles, 0))

@@ -1,15 +1,14 @@
 """What each text of a block asks for: who, when, why, how much."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from wed_core.arrays import Ints
 from wed_core.relations import classes as c
 from wed_core.relations.facts import Facts
 from wed_core.relations.matching import Side
+from wed_core.scans import following, preceding
 
 YES_OR_NO = 2 * c.WHAT
 _ONLY_ASKING = c.WHY | c.HOW | c.AMOUNT | c.DURATION | c.FREQUENCY | c.MEASURE
@@ -38,13 +37,3 @@ def asking(side: Side, facts: Facts) -> Asking:
     closed = (opens & side.has(c.AUXILIARY)).any(axis=0)
     mentioned = np.bitwise_or.reduce(words | facts.cues.take(side.ids))
     return Asking(asked | closed * np.uint32(YES_OR_NO), mentioned)
-
-
-def following(values: NDArray[Any]) -> NDArray[Any]:
-    """Give each token the value of the next, and the last 0."""
-    return np.concatenate([values[1:], np.zeros_like(values[:1])])
-
-
-def preceding(values: NDArray[Any]) -> NDArray[Any]:
-    """Give each token the value of the one before, and the first 0."""
-    return np.concatenate([np.zeros_like(values[:1]), values[:-1]])

@@ -43,6 +43,8 @@ class Dictionary:
         self._phrases = SparseMap(arrays["phrase_keys"], arrays["phrase_rows"])
         firsts = np.repeat(np.arange(len(self.words)), arrays["pair_counts"])
         self._pairs = SparseMap(firsts << ROW_BITS | arrays["pair_seconds"], arrays["pair_bits"])
+        self.is_paired = arrays["pair_counts"] > 0
+        self.is_paired[arrays["pair_seconds"]] = True
 
     def base(self, word: str) -> int:
         """Return the row of the word that this one is an inflection of, or 0."""

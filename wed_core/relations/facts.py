@@ -24,7 +24,7 @@ _PARTS = np.array([0, c.NOUN, c.VERB, 0, c.ADJECTIVE, 0, 0, 0, c.ADVERB])  # by 
 _CONCRETE_TOPICS = (5, 6, 8, 13, 15, 17, 18, 20, 27)
 _COLUMNS = (
     "classes", "own", "base", "stem", "counterpart", "letters", "size", "initial", "spelt", "shift",
-    "singular", "asked", "after_how", "cues", "before_to", "root", "marks",
+    "singular", "asked", "after_how", "cues", "before_to", "root", "marks", "final",
 )  # fmt: skip
 
 
@@ -40,6 +40,7 @@ class Facts:
     letters: Ints  # a bit for each letter in it
     size: Ints
     initial: Ints
+    final: Ints
     spelt: Ints  # its bytes as the digits of a number in BASE, modulo 2**32
     singular: Ints  # `spelt`, without a plural ending
     shift: Ints  # what a number is multiplied by when the singular's bytes follow it
@@ -48,6 +49,7 @@ class Facts:
     cues: Ints
     before_to: Ints  # its classes before "to", if they are others
     marks: Ints  # the marks of `classes`
+    traits: Ints  # bits, of which two related words share one, unless only spelling relates them
 
     def __init__(
         self,
@@ -63,6 +65,7 @@ class Facts:
         self.stems: dict[int, str] = {}
         size = lexicon.capacity + 1
         self.__dict__.update(zip(_COLUMNS, np.zeros((len(_COLUMNS), size), np.uint32), strict=True))
+        self.traits = np.zeros(size, np.uint64)
         self._learnt = np.zeros(size, bool)
         self._learnt[0] = True
         # On a grid, so that products and sums are exact, whatever the pairs are padded to.
@@ -70,6 +73,7 @@ class Facts:
         self.norms, self.weights, self.values = np.zeros((3, size), np.float32)
         self.directed = lexicon.directed
         keys = np.array([[self._stem_key(word) for word in two] for two in opposites], np.uint32)
+        self._opposed = keys.ravel()
         self.opposites = phrase_key(*np.sort(keys.reshape(-1, 2)).T)
 
     def learn(self, *ids: Ints) -> None:
@@ -87,6 +91,7 @@ class Facts:
             self.norms[new] = np.rint(self.lexicon.norms[new].clip(0, 8) * 16) / 16
             counted = self.classes[new] & (c.WORD | c.CHATTER) == c.WORD
             self.weights[new] = np.ceil(self.lexicon.weights[new].clip(0, 8) * 64) / 64 * counted
+            self.traits[new] = self._traits(new)
             self._learnt[new] = True
 
     def stem_of(self, word: str) -> str:
@@ -102,6 +107,22 @@ class Facts:
         stem = self.dictionary.stem(word)
         plural = stem == word and word not in self.dictionary.rows and len(word) > 3
         return word.removesuffix("s") if plural and not self.dictionary.is_code(word) else stem
+
+    def _traits(self, ids: Ints) -> Ints:
+        """Set a bit for each of three kinds of word, and for a hash of each key that may be shared."""
+        own, base, stem, classes = self.own[ids], self.base[ids], self.stem[ids], self.classes[ids]
+        paired, counterpart, size = self.dictionary.is_paired, self.counterpart[ids], self.size[ids]
+        has_parent = (self.dictionary.parents[0, base] > 0) & (classes & c.THING > 0)
+        kinds = (
+            (paired[own] | paired[base] | has_parent)
+            + 2 * (classes & (c.NAME | c.UNKNOWN | c.CODE) > 0)
+            + 4 * (stem[:, None] == self._opposed).any(axis=1)
+        )
+        # An edit can leave neither end of a word of one letter or two.
+        short = self.letters[ids] * (size == 2) + (size == 1)
+        keys = np.stack([stem, counterpart * (counterpart > 1), self.root[ids], own, base, short])
+        bits = (keys > 0).astype(np.uint64) << (keys % 61 + 3)
+        return np.bitwise_or.reduce(bits) | kinds.astype(np.uint64)
 
     def _stem_key(self, word: str) -> int:
         return word_key(self.stem_of(self.lexicon.synonyms.get(word, word)))
@@ -191,6 +212,7 @@ def _spellings(words: list[str]) -> dict[str, Any]:
         "letters": letters * list(map(_is_plain, words)),
         "size": list(map(len, words)),
         "initial": codes[ends - sizes],
+        "final": codes[ends - 1],
         "spelt": whole,
         "singular": np.where(plural, but_last, whole),
         "shift": powers[sizes - plural],

@@ -3,10 +3,10 @@
 import numpy as np
 
 from wed_core.arrays import Bools, Floats
-from wed_core.features.order import count
 from wed_core.relations import classes as c
 from wed_core.relations.facts import Facts
 from wed_core.relations.matching import Matching
+from wed_core.scans import count
 
 _STRANGE_SHARE, _LEAST_STRANGE = 0.4, 4
 # Of the logit, by the WED score. The gentle one keeps these pairs above those that skip the trees.

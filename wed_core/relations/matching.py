@@ -1,7 +1,7 @@
 """How the tokens of each pair in a block answer to one another."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -12,10 +12,11 @@ from wed_core.blocks import Block
 from wed_core.relations import classes as c
 from wed_core.relations import kinds as k
 from wed_core.relations.dictionary import word_key
-from wed_core.relations.facts import BASE, Facts
-from wed_core.relations.words import between_rows, relate, settled
-
-_OF_A_PHRASE = k.FORM | k.SYNONYM | k.LISTED | k.LOOSE | k.OPPOSITE
+from wed_core.relations.facts import Facts
+from wed_core.relations.runs import related_runs
+from wed_core.relations.sieve import may_relate
+from wed_core.relations.words import relate
+from wed_core.scans import preceding, running, tally, unravelled
 
 
 @dataclass(frozen=True)
@@ -25,18 +26,21 @@ class Side:
     ids: Ints
     classes: Ints
     open: Bools  # a word, and nothing in the other text means the same
+    _masks: dict[int, Bools] = field(default_factory=dict, repr=False)
 
     def has(self, bits: int) -> Bools:
-        """Tell which tokens are of any of these classes."""
-        return self.classes & np.uint32(bits) > 0
+        """Tell which tokens are of any of these classes. The answer is shared: never change it."""
+        if bits not in self._masks:
+            self._masks[bits] = (self.classes & np.uint32(bits)).astype(bool)
+        return self._masks[bits]
 
     @cached_property
     def core(self) -> Bools:
         """Find the clauses that share a thing with the other text. The rest are asides."""
         shared = self.has(c.THING) & ~self.open
-        clause = np.cumsum(self.has(c.STOP), axis=0, dtype=np.int16) + np.int16(1)
-        before = np.maximum.accumulate(clause * shared)
-        after = np.minimum.accumulate((clause + np.int16(len(clause) + 2) * ~shared)[::-1])[::-1]
+        clause = running(np.add, self.has(c.STOP).astype(np.int16)) + np.int16(1)
+        before = running(np.maximum, clause * shared)
+        after = running(np.minimum, (clause + np.int16(len(clause) + 2) * ~shared)[::-1])[::-1]
         return (before == clause) | (after == clause) | ~shared.any(axis=0)
 
     @cached_property
@@ -47,19 +51,23 @@ class Side:
     @cached_property
     def negators(self) -> Ints:
         """Count the negators outside asides."""
-        return (self.has(c.NEGATOR) & self.core).sum(axis=0, dtype=np.int16)
+        return tally(self.has(c.NEGATOR) & self.core).astype(np.int16)
 
 
 @dataclass(frozen=True)
 class Matching:
-    """Relations are looked for only between words of which a text has more than the other."""
+    """Relations are looked for only between words of which a text has more than the other.
+
+    Two such spare words are a cell if they are related, stand in one place, or are both numbers.
+    """
 
     a: Side
     b: Side
     alike: Bools  # (len_a, len_b, batch) the same token, or the same meaning
-    cells: tuple[Ints, Ints, Ints]  # i, j and column of each pair of spare words
-    bits: Ints  # and how they relate
+    cells: tuple[Ints, Ints, Ints]  # i, j and column
+    bits: Ints  # how each cell's words relate
     in_phrase: Bools  # whether that relation holds only as part of a phrase
+    anchors: Ints  # how many of its neighbours, before and after, agree
 
     def of_words(self, of_a: Any, of_b: Any) -> tuple[Any, Any]:
         """Given two arrays of (len, batch), return their entries for each cell's two words."""
@@ -86,17 +94,6 @@ class Matching:
         return np.logical_and(*self.of_words(self.a.has(c.THING), self.b.has(c.THING)))
 
     @cached_property
-    def anchors(self) -> Ints:
-        """Count each cell's neighbours, before and after, that agree. So do the texts' ends."""
-        blank_a, blank_b = (
-            _framed(~side.has(c.WORD) | side.has(c.CHATTER), True) for side in (self.a, self.b)
-        )
-        small_a, small_b = (_framed(side.has(c.DETERMINER), False) for side in (self.a, self.b))
-        agree = (blank_a[:, None] & blank_b) | (small_a[:, None] & small_b)
-        agree[1:-1, 1:-1] |= self.alike
-        return self.of_cells(agree.view(np.int8)[:-2, :-2] + agree.view(np.int8)[2:, 2:])
-
-    @cached_property
     def opposed(self) -> Bools:
         """Tell which cells are opposites that nothing else explains. Small words need an anchor."""
         explained = np.logical_or(*self.of_words(*self.marked(self.bits & k.SAME_MEANING > 0)))
@@ -110,9 +107,7 @@ class Matching:
         for side, opposed in zip((self.a, self.b), self.marked(self.opposed), strict=True):
             degree = opposed & side.has(c.DEGREE)
             opposed = opposed & ~degree
-            counts.append(
-                degree.sum(axis=0) + opposed[0] + (opposed[1:] & ~opposed[:-1]).sum(axis=0)
-            )
+            counts.append(tally(degree | (opposed & ~preceding(opposed))).astype(np.int64))
         return np.minimum(*counts)
 
     def value(self, values: Floats) -> Floats:
@@ -128,7 +123,7 @@ class Matching:
     def marked(self, chosen: Bools) -> tuple[Bools, Bools]:
         """Mark the two words of some cells."""
         in_a, in_b = np.zeros(self.a.ids.shape, bool), np.zeros(self.b.ids.shape, bool)
-        cells = np.flatnonzero(chosen)
+        cells = chosen.nonzero()[0]
         in_a.put(self._places[0].take(cells), True)
         in_b.put(self._places[1].take(cells), True)
         return in_a, in_b
@@ -139,62 +134,59 @@ class Matching:
         return self.anchors == 2
 
 
+def match(block: Block, facts: Facts) -> Matching:
+    """Relate the words of a block."""
+    ids_a, ids_b = block.a.astype(np.intp), block.b.astype(np.intp)  # or each `take` converts them
+    facts.learn(ids_a, ids_b)
+    class_a, class_b = _classes(ids_a, facts), _classes(ids_b, facts)
+    word_a, word_b = (classes & (c.WORD | c.CHATTER) == c.WORD for classes in (class_a, class_b))
+    same = (block.a[:, None] == block.b) & (block.a > 0)[:, None]
+    amid = same[:-2, :-2] & same[1:-1, 1:-1] & same[2:, 2:]
+    spare_a = word_a & _spare(block.a, tally(same, 1), amid.any(axis=1))
+    spare_b = word_b & _spare(block.b, tally(same, 0), amid.any(axis=0))
+    spare = spare_a[:, None] & spare_b & ~same
+
+    tried = (spare & may_relate(ids_a, ids_b, facts)).ravel().nonzero()[0]
+    i, j, column = unravelled(tried, same.shape)
+    batch = len(block.rows)
+    bits = relate(ids_a.take(i * batch + column), ids_b.take(j * batch + column), facts)
+    is_related = (bits > 0).nonzero()[0]
+    related, bits = tried.take(is_related), bits.take(is_related)
+    runs = zip(*related_runs(ids_a, ids_b, spare_a, spare_b, facts), strict=True)
+    i, j, column, run_bits = map(np.concatenate, runs)
+    in_runs = (i * len(ids_b) + j) * batch + column
+
+    alike = same
+    alike.put(related[bits & k.SAME_MEANING > 0], True)
+    alike.put(in_runs[run_bits & k.SAME_MEANING > 0], True)
+    a = Side(ids_a, class_a, word_a & ~alike.any(axis=1))
+    b = Side(ids_b, class_b, word_b & ~alike.any(axis=0))
+
+    anchors = _anchors(a, b, alike)
+    spare &= (anchors == 2) | (a.has(c.NUMBER)[:, None] & b.has(c.NUMBER))
+    spare.put(related, True)
+    single = spare.ravel().nonzero()[0]
+    cells = np.concatenate([single, in_runs])
+    all_bits = np.concatenate([np.zeros(len(single), np.uint16), run_bits])
+    all_bits[single.searchsorted(related)] = bits
+    in_phrase = np.arange(len(cells)) >= len(single)
+    return Matching(
+        a, b, alike, unravelled(cells, alike.shape), all_bits, in_phrase, anchors.take(cells)
+    )
+
+
+def _anchors(a: Side, b: Side, alike: Bools) -> Ints:
+    """Count each two tokens' neighbours, before and after, that agree. So do the texts' ends."""
+    blank_a, blank_b = (_framed(~side.has(c.WORD) | side.has(c.CHATTER), True) for side in (a, b))
+    small_a, small_b = (_framed(side.has(c.DETERMINER), False) for side in (a, b))
+    agree = (blank_a[:, None] & blank_b) | (small_a[:, None] & small_b)
+    agree[1:-1, 1:-1] |= alike
+    return agree.view(np.int8)[:-2, :-2] + agree.view(np.int8)[2:, 2:]
+
+
 def _framed(mask: Bools, value: bool) -> Bools:
     edge = np.full((1, mask.shape[1]), value)
     return np.concatenate([edge, mask, edge])
-
-
-def match(block: Block, facts: Facts) -> Matching:
-    """Relate the words of a block."""
-    facts.learn(block.a, block.b)
-    class_a, class_b = _classes(block.a, facts), _classes(block.b, facts)
-    same = (block.a[:, None] == block.b) & (block.a > 0)[:, None]
-    in_b, in_a = same.sum(axis=1, dtype=np.int16), same.sum(axis=0, dtype=np.int16)
-    spare_a = _spare(block.a, class_a, in_b, same)
-    spare_b = _spare(block.b, class_b, in_a, same.swapaxes(0, 1))
-
-    i, j, column = cells_of(spare_a[:, None] & spare_b & ~same)
-    batch = len(block.rows)
-    bits = relate(block.a.take(i * batch + column), block.b.take(j * batch + column), facts)
-    found: list[tuple[Ints, ...]] = [(i, j, column, bits)]
-    phrases = _listed_phrases(block.a, spare_a, facts), _listed_phrases(block.b, spare_b, facts)
-    for ids, other, spare, other_spare, turn in (
-        (block.a, block.b, spare_a, spare_b, 1),
-        (block.b, block.a, spare_b, spare_a, -1),
-    ):
-        for start, stop, at, column, bits in (
-            *_compounds(ids, other, spare, other_spare, facts),
-            *_phrases(phrases[::turn], other, other_spare, facts),
-        ):
-            found += [(*(own, at)[::turn], column, bits) for own in (start, stop)]
-    i, j, column, bits = map(np.concatenate, zip(*found, strict=True))
-
-    alike, means_the_same = same, bits & k.SAME_MEANING > 0
-    alike[i[means_the_same], j[means_the_same], column[means_the_same]] = True
-    a, b = (
-        Side(ids, classes, (classes & (c.WORD | c.CHATTER) == c.WORD) & ~answered)
-        for ids, classes, answered in (
-            (block.a, class_a, alike.any(axis=1)),
-            (block.b, class_b, alike.any(axis=0)),
-        )
-    )
-    in_phrase = np.arange(len(bits)) >= len(found[0][0])
-    return Matching(a, b, alike, (i, j, column), bits, in_phrase)
-
-
-def cells_of(mask: Bools) -> tuple[Ints, Ints, Ints]:
-    """Return `np.nonzero` of three axes, several times faster."""
-    rest, column = _quotient_and_rest(np.flatnonzero(mask), mask.shape[2])
-    return *_quotient_and_rest(rest, mask.shape[1]), column
-
-
-def _places_of(mask: Bools) -> tuple[Ints, Ints]:
-    return _quotient_and_rest(np.flatnonzero(mask), mask.shape[1])
-
-
-def _quotient_and_rest(values: Ints, divisor: int) -> tuple[Ints, Ints]:
-    quotient = values // divisor  # which NumPy vectorises, unlike `divmod`
-    return quotient, values - quotient * divisor
 
 
 def _classes(ids: Ints, facts: Facts) -> Ints:
@@ -207,78 +199,8 @@ def _classes(ids: Ints, facts: Facts) -> Ints:
     return classes
 
 
-def _spare(ids: Ints, classes: Ints, in_other: Ints, same: Bools) -> Bools:
-    """Find the words that the other text lacks, or has less often and not in this place."""
-    in_own = (ids[:, None] == ids).sum(axis=1, dtype=np.int16)
-    spare = (in_own > in_other) & (classes & (c.WORD | c.CHATTER) == c.WORD)
-    spare[1:-1] &= ~(same[:-2, :-2] & same[1:-1, 1:-1] & same[2:, 2:]).any(axis=1)
+def _spare(ids: Ints, in_other: Ints, amid_the_same: Bools) -> Bools:
+    """Find the tokens that the other text lacks, or has less often and not in this place."""
+    spare = tally(ids[:, None] == ids) > in_other
+    spare[1:-1] &= ~amid_the_same
     return spare
-
-
-# Where a run of one text's words starts and stops, a word of the other, the column and the bits.
-_Runs = tuple[Ints, Ints, Ints, Ints, Ints]
-
-
-def _compounds(ids: Ints, other: Ints, spare: Bools, whole: Bools, facts: Facts) -> list[_Runs]:
-    """Find words that the other text has written as one, or as their initials."""
-    ids, other = ids.astype(np.intp), other.astype(np.intp)
-    joined = facts.spelt.take(ids[:-1]) * facts.shift.take(ids[1:]) + facts.singular.take(ids[1:])
-    wanted, eligible = facts.singular.take(other), (spare[:-1] | spare[1:]) & (ids[1:] > 0)
-    start, at, column = cells_of((joined[:, None] == wanted) & eligible[:, None] & whole)
-    runs: list[_Runs] = [(start, start + 1, at, column, np.full(len(at), k.JOINED, np.uint16))]
-
-    # Only a few words can be initials, so these are compared one by one.
-    size, classes = facts.size.take(other), facts.classes.take(other)
-    short = whole & (size <= 5) & (classes & c.THING > 0)
-    at, column = _places_of(short & ((classes & (c.UNKNOWN | c.NAME) > 0) | (size < 4)))
-    ids, letters = ids[:, column], facts.spelt.take(other[at, column])
-    initial, thing = (
-        facts.initial.take(ids) * spare[:, column],
-        facts.classes.take(ids) & c.THING > 0,
-    )
-    packed = initial
-    for more in range(1, min(4, len(ids))):
-        packed = packed[:-1] * np.uint32(BASE) + initial[more:]
-        hits = ((packed == letters) | (packed == wanted[at, column])) & (initial[:-more] > 0)
-        start, which = _places_of(hits & thing[:-more] & thing[more:])
-        bits = np.full(len(which), k.JOINED, np.uint16)
-        runs += [(start, start + n, at[which], column[which], bits) for n in range(1, more + 1)]
-    return runs
-
-
-def _phrases(
-    phrases: tuple[tuple[Ints, ...], ...], other: Ints, other_spare: Bools, facts: Facts
-) -> list[_Runs]:
-    """Relate phrases such as "turn off" to the other text's words and phrases."""
-    start, stop, column, row = phrases[0]
-    which, at = _places_of(other_spare.T[column])
-    word = other[at, column[which]]
-    rows = facts.own.take(word), facts.base.take(word)
-    bits = between_rows((row[which], row[which]), rows, facts.dictionary)
-    runs = [(start[which], stop[which], at, column[which], settled(bits) & _OF_A_PHRASE)]
-
-    other_start, other_stop, other_column, other_row = phrases[1]
-    table = np.zeros((2, other.shape[1], len(other)), np.int32)
-    table[:, other_column, other_start] = other_row, other_stop
-    which, at = _places_of(table[0, column] > 0)
-    theirs, their_stop = table[:, column[which], at]
-    bits = settled(facts.dictionary.related(row[which], theirs)) & _OF_A_PHRASE
-    runs += [(start[which], stop[which], end, column[which], bits) for end in (at, their_stop)]
-    return [tuple(part[run[4] > 0] for part in run) for run in runs]  # type: ignore[misc]
-
-
-def _listed_phrases(ids: Ints, spare: Bools, facts: Facts) -> tuple[Ints, ...]:
-    """Return start, stop, column and row. A particle may stand apart: "turn the alarm off"."""
-    classes, stems = facts.classes.take(ids), facts.stem.take(ids)
-    loose = classes & c.PARTICLE > 0
-    loose[:-1] &= classes[1:] & (c.THING | c.DETERMINER) == 0
-    found = []
-    for gap in range(1, min(5, max(len(ids), 2))):
-        eligible = (spare[:-gap] | spare[gap:]) & (classes[:-gap] & c.WORD > 0)
-        eligible &= classes[gap:] & c.WORD > 0 if gap == 1 else loose[gap:]
-        at = np.flatnonzero(eligible)
-        found.append(np.stack([at, at + gap * ids.shape[1]]))
-    places = np.concatenate(found, axis=1)
-    row = facts.dictionary.phrases(*stems.take(places))
-    (start, stop), (column, _) = _quotient_and_rest(places[:, row > 0], ids.shape[1])
-    return start, stop, column, row[row > 0]
