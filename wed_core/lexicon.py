@@ -1,6 +1,7 @@
 """Token ids, and what the kernel needs to know about each, worked out once a word."""
 
 from collections.abc import Mapping, Sequence
+from itertools import filterfalse
 
 import numpy as np
 
@@ -29,7 +30,7 @@ class Lexicon:
         self.vectors, self.weighting, self.synonyms = vectors, weights, synonyms
         self.capacity, self.language = capacity, language_named(language)
         self.words = [""]
-        self.ids: dict[str, int] = {}
+        self.ids = {"": PADDING}
         # Pages of np.zeros take memory only once they are written to.
         self.units = np.zeros((capacity + 1, vectors.dimensions), np.float32)
         self.norms = np.zeros(capacity + 1, np.float32)  # over the median; 0 without a vector
@@ -54,18 +55,18 @@ class Lexicon:
         """A hash of the form that each word negates, or 1."""
         return self._classify()[2]
 
-    def add(self, tokens: Sequence[str]) -> bool:
-        """Give every token an id. Return False, and change nothing, if they would not fit."""
-        unseen = [token for token in dict.fromkeys(tokens) if token not in self.ids]
+    def add(self, tokens: Sequence[str]) -> Ints | None:
+        """Return every token's id. Return None, and change nothing, if the new ones would not fit."""
+        unseen = list(dict.fromkeys(filterfalse(self.ids.__contains__, tokens)))
         heads = {token: self.synonyms[token] for token in self.synonyms.keys() & unseen}
         named = dict.fromkeys(map(heads.get, unseen, unseen)) if heads else unseen
         new = [word for word in named if word not in self.ids] if heads else unseen
         if len(self.words) - 1 + len(new) > self.capacity:
-            return False
+            return None
         for start in range(0, len(new), _WORDS_AT_ONCE):
             self._append(new[start : start + _WORDS_AT_ONCE])
         self.ids.update((token, self.ids[head]) for token, head in heads.items())
-        return True
+        return np.fromiter(map(self.ids.__getitem__, tokens), np.int32, len(tokens))
 
     def reweighted(self, weights: Weights) -> Floats:
         """Return every id's weight under another weighting."""

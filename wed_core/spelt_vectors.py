@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import compress, count
 
 import numpy as np
 
@@ -17,6 +18,8 @@ def spelt(words: Sequence[str], dimensions: int, sizes: Sequence[int] = (1, 2, 3
 
     Two words' cosine is then about the share of runs that they have in common.
     """
+    if not words:
+        return np.zeros((0, dimensions), np.float32)
     marked = [f" {word[:_LONGEST_SPELLING]} " for word in words]
     codes = np.frombuffer("".join(marked).encode("utf-32-le", "surrogatepass"), "<u4")
     owner = np.repeat(np.arange(len(words)), list(map(len, marked)))
@@ -68,7 +71,7 @@ class ReadVectors:
             rows[foreign] = spelt([words[at] for at in foreign], self.dimensions)
             sizes = np.array([len(words[at]) if words[at][0].isalpha() else 9 for at in foreign])
             norms[foreign] = self.median_norm * 0.4 * np.sqrt(np.minimum(sizes, 9))
-            codes = [at for at, word in enumerate(words) if self.is_code(word)]
+            codes = list(compress(count(), map(self.is_code, words)))
             rows[codes] = spelt([words[at] for at in codes], self.dimensions, (4, 5, 6))
         rows *= (norms / np.maximum(row_norms(rows), 1e-30)).astype(np.float32)[:, None]
         return rows

@@ -10,7 +10,7 @@ import numpy as np
 from wed_core.arrays import Bools, Floats, Ints
 from wed_core.text.folding import fold
 
-_ROWS_AT_ONCE = 16_384
+_ROWS_AT_ONCE = 256  # their doubles stay in a core's own cache
 
 
 class WordVectors(Protocol):

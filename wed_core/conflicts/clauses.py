@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator
-from itertools import pairwise, starmap
+from itertools import compress, count, pairwise, starmap
 
 from wed_core.conflicts.negation import is_idiom
 from wed_core.conflicts.reading import Reading, Text
@@ -18,11 +18,13 @@ _OBJECT = c.DETERMINER | c.SPEAKER | c.QUANTIFIER | c.PARTICLE
 
 def moved_denial(pair: Reading) -> str | None:
     """Each text denies something that the other says: I can log in but not pay, and its reverse."""
+    said_a, denied_a = _said_and_denied(pair.a, pair.a.stems, pair.language)
+    if not (said_a and denied_a):
+        return None
     stems = pair.b.stems.copy()
     for link in pair.links:
         if link.bits & k.SAME_MEANING and not link.in_phrase:
             stems[link.j] = pair.a.stems[link.i]
-    said_a, denied_a = _said_and_denied(pair.a, pair.a.stems, pair.language)
     said_b, denied_b = _said_and_denied(pair.b, stems, pair.language)
     x, y = denied_a & said_b, denied_b & said_a
     return f'one text denies "{min(x)}", and the other "{min(y)}"' if x and y else None
@@ -59,7 +61,7 @@ def _clauses(text: Text, language: Language, more: Collection[int] = ()) -> Iter
 def second_request(pair: Reading) -> str | None:
     """One text asks all that the other does, and then for something else."""
     for text, other in ((pair.a, pair.b), (pair.b, pair.a)):
-        if sum(_new(other, at, pair.language) for at in range(len(other.words))) > 0:
+        if any(_new(other, at, pair.language) for at in compress(count(), other.open)):
             continue
         asked = announced = False
         for clause in _clauses(text, pair.language):

@@ -17,7 +17,7 @@ _QUESTIONS = {
     c.AMOUNT: "how much", c.DURATION: "how long", c.FREQUENCY: "how often", c.MEASURE: "a measure",
 }  # fmt: skip
 # One answer often serves both of these: "Where do I reset it?", "How do I reset it?".
-_CLOSE_QUESTIONS = (
+CLOSE_QUESTIONS = (
     c.HOW | c.WHERE, c.HOW | c.WHY, c.HOW | c.WHO, c.WHY | c.WHERE,
     c.WHEN | c.DURATION, c.WHEN | c.FREQUENCY,
     c.AMOUNT | c.DURATION, c.AMOUNT | c.FREQUENCY, c.AMOUNT | c.MEASURE, c.DURATION | c.MEASURE,
@@ -104,7 +104,7 @@ def other_subject(pair: Reading) -> str | None:
 def other_question(pair: Reading) -> str | None:
     """The texts ask for different things: when, and where."""
     x, y = pair.a.asked & (c.WHAT - 1), pair.b.asked & (c.WHAT - 1)
-    if not (x and y) or x & pair.b.mentioned or y & pair.a.mentioned or x | y in _CLOSE_QUESTIONS:
+    if not (x and y) or x & pair.b.mentioned or y & pair.a.mentioned or x | y in CLOSE_QUESTIONS:
         return None
     return f"one asks {_QUESTIONS[x & -x]}, and the other {_QUESTIONS[y & -y]}"
 

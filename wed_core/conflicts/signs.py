@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from wed_core.arrays import Bools, Floats, Ints
+from wed_core.conflicts.meaning import CLOSE_QUESTIONS
 from wed_core.features.order import partners, pivots
 from wed_core.relations import classes as c
 from wed_core.relations import kinds as k
@@ -76,9 +77,12 @@ class Signs:
         x, y = (ids.take(cells) for ids in self._ids)
         classes, marks = self.facts.classes, self.facts.marks
         names = (classes[x] & (c.NAME | c.UNKNOWN) > 0) & (classes[y] & (c.NAME | c.UNKNOWN) > 0)
-        names |= marks[x] & marks[y] & c.GIVEN_NAME > 0
+        given = marks[x] & marks[y] & c.GIVEN_NAME > 0
         things = classes[x] & classes[y] & c.THING > 0
-        return self._of_cells(cells[things & (names | (bits[cells] & k.FORM == 0))])
+        bits, anchored = bits[cells], self.matching.anchors[cells] > 0
+        long = np.minimum(self.facts.size[x], self.facts.size[y]) > 2
+        edited = (bits & k.SLIP > 0) | (long & (anchored | (bits & k.FORM > 0)))
+        return self._of_cells(cells[things & (given | (edited & (names | (bits & k.FORM == 0))))])
 
     def greetings(self) -> Bools:
         """A greeting stands inside a clause, or other chatter before "mean"."""
@@ -96,7 +100,8 @@ class Signs:
         """Each text asks for something that the other does not mention."""
         asked_a, asked_b = (side.asked & (c.WHAT - 1) for side in self.asks)
         answered = (asked_a & self.asks[1].mentioned) | (asked_b & self.asks[0].mentioned)
-        return (asked_a > 0) & (asked_b > 0) & (answered == 0)
+        close = ((asked_a | asked_b)[:, None] == CLOSE_QUESTIONS).any(axis=1)
+        return (asked_a > 0) & (asked_b > 0) & (answered == 0) & ~close
 
     def later_clause(self) -> Bools:
         """Only one text has things of its own, and one is in a clause after a shared thing."""

@@ -17,13 +17,13 @@ from wed_core.scans import count
 
 
 class Typed(Protocol):
-    """A block's texts as they were typed."""
+    """The chosen pairs' texts as they were typed."""
 
-    def matching(self, pattern: str, columns: Ints) -> Bools:
-        """Tell in which of these columns a text matches."""
+    def matching(self, pattern: str) -> Bools:
+        """Tell in which pairs a text matches."""
 
-    def texts(self, columns: Ints) -> Sequence[Sequence[str]]:
-        """Return the texts of side `a`, and of side `b`."""
+    def texts(self, pairs: Ints) -> Sequence[Sequence[str]]:
+        """Return these pairs' texts of side `a`, and of side `b`."""
 
 
 def look_alike(matching: Matching) -> Bools:
@@ -38,16 +38,18 @@ def conflicts(
     signs: Signs, typed: Typed, chosen: Bools, rules: Sequence[Rule]
 ) -> Iterator[tuple[int, int, str]]:
     """Yield the column, the code and the reason of the first conflict of each chosen pair."""
-    if not (chosen.any() and rules):
+    if not rules:
         return
-    suspected = np.stack([rule.sign(signs) for rule in rules]) & chosen
+    suspected = np.array([rule.sign(signs) for rule in rules])[:, chosen]
     for rule, row in zip(rules, suspected, strict=True):
         if rule.pattern:
-            row[row] = typed.matching(rule.pattern, np.flatnonzero(row))
-    columns = np.flatnonzero(suspected.any(axis=0))
-    pairs = readings(columns, signs.matching, signs.asks, signs.facts, typed.texts(columns))
+            row &= typed.matching(rule.pattern)
+    if not len(read := suspected.any(axis=0).nonzero()[0]):
+        return
+    columns = chosen.nonzero()[0][read]
+    pairs = readings(columns, signs.matching, signs.asks, signs.facts, typed.texts(read))
     for column, wanted, pair in zip(
-        columns.tolist(), suspected.T[columns].tolist(), pairs, strict=True
+        columns.tolist(), suspected.T[read].tolist(), pairs, strict=True
     ):
         for rule in compress(rules, wanted):
             if reason := rule.read(pair):

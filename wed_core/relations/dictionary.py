@@ -25,6 +25,7 @@ _ENDINGS = {
     "r": [("er", "e", ADJECTIVE), ("er", "", ADJECTIVE), ("ier", "y", ADJECTIVE)],
     "t": [("est", "e", ADJECTIVE), ("est", "", ADJECTIVE), ("iest", "y", ADJECTIVE)],
 }
+_LAST_LETTERS = {ending[-2:] for rules in _ENDINGS.values() for ending, _, _ in rules}
 
 
 class Dictionary:
@@ -50,24 +51,25 @@ class Dictionary:
         """Return the row of the word that this one is an inflection of, or 0."""
         if word in self._irregular:
             return self.rows[self._irregular[word]]
-        for ending, replaced, parts in _ENDINGS.get(word[-1], ()):
+        if word[-2:] not in _LAST_LETTERS and word[-1] != "s":
+            return 0
+        for ending, replaced, parts in _ENDINGS[word[-1]]:
             if word.endswith(ending) and len(word) - len(ending) + len(replaced) > 1:
                 stem = word[: -len(ending)] + replaced
-                undoubled = stem[:-1] if stem[-1] == stem[-2] and ending[-1] != "s" else ""
                 row = self.rows.get(stem, 0)
-                row = row if self._parts[row] & parts else self.rows.get(undoubled, 0)
+                if not self._parts[row] & parts and stem[-1] == stem[-2] and ending[-1] != "s":
+                    row = self.rows.get(stem[:-1], 0)
                 if self._parts[row] & parts and not word.endswith("ss"):
                     return row
         return 0
 
     def stem(self, word: str) -> str:
         """Return a word without its inflection."""
-        return self.words[self.base(word)] or word
+        return self.words[row] if (row := self.base(word)) else word
 
-    def oddness(self, word: str) -> int:
-        """Count a word's runs of three letters that English hardly has."""
-        runs = zip(f"^{word}", word, f"{word[1:]}$", strict=False)
-        return len(word) - sum(map(self._trigrams.__contains__, runs))
+    def is_odd(self, word: str) -> bool:
+        """Tell whether a word has a run of three letters that English hardly has."""
+        return not self._trigrams.issuperset(_runs(word))
 
     def is_code(self, word: str) -> bool:
         """Tell whether a word is plainly a string of letters that nobody would pronounce."""
@@ -76,7 +78,8 @@ class Dictionary:
             and word not in self.rows
             and word.isascii()
             and word.isalpha()
-            and self.oddness(word) > 2
+            and self.is_odd(word)
+            and sum(map(self._trigrams.__contains__, _runs(word))) < len(word) - 2
             and not self.base(word)
         )
 
@@ -93,6 +96,10 @@ class Dictionary:
         """Yield every two related words, with their bits."""
         for key, bits in zip(self._pairs.keys.tolist(), self._pairs.values.tolist(), strict=True):
             yield self.words[key >> ROW_BITS], self.words[key % 2**ROW_BITS], bits
+
+
+def _runs(word: str) -> Iterator[tuple[str, str, str]]:
+    return zip(f"^{word}", word, f"{word[1:]}$")  # noqa: B905
 
 
 def word_key(word: str) -> int:

@@ -12,13 +12,12 @@ from wed_core.features import on_grid
 from wed_core.lexicon import Lexicon
 from wed_core.relations import classes as c
 from wed_core.relations.dictionary import Dictionary, phrase_key, word_key
+from wed_core.relations.letters import LONGEST_WORD, is_plain, spellings
 from wed_core.relations.spelling import plain_number
 from wed_core.text.folding import has_digit
 from wed_core.text.scripts import is_latin
 
-BASE = 0x01000193  # of the hash from which that of two joined words follows
 UNCOVERED = "<uncovered>"  # among words' values, any word that the vectors do not cover
-_LONGEST_WORD = 40
 _PARTS = np.array([0, c.NOUN, c.VERB, 0, c.ADJECTIVE, 0, 0, 0, c.ADVERB])  # by the dictionary's bit
 # WordNet's files of animals, artifacts, bodies, food, places, objects, people, plants, substances.
 _CONCRETE_TOPICS = (5, 6, 8, 13, 15, 17, 18, 20, 27)
@@ -78,12 +77,15 @@ class Facts:
 
     def learn(self, *ids: Ints) -> None:
         """Fill in the tokens that are new here."""
-        new = np.unique(np.concatenate([some[~self._learnt.take(some)] for some in ids]))
-        if len(new):
+        met = np.zeros(len(self.lexicon.words), bool)
+        for some in ids:
+            met[some] = True
+        if len(new := (met & ~self._learnt[: len(met)]).nonzero()[0]):
             words = list(map(self.lexicon.words.__getitem__, new.tolist()))
-            stems = list(map(self.stem_of, words))
+            stems, plain = list(map(self.stem_of, words)), list(map(is_plain, words))
             self.stems.update(zip(new.tolist(), stems, strict=True))
-            for name, column in (self._meanings(words, stems) | _spellings(words)).items():
+            columns = self._meanings(words, stems, plain) | spellings(words, plain)
+            for name, column in columns.items():
                 getattr(self, name)[new] = column
             self.values[new] = _looked_up(self._values, stems, np.float32)
             self.values[new] += self._values.get(UNCOVERED, 0) * ~self.lexicon.covered[new]
@@ -105,8 +107,9 @@ class Facts:
                 else self.language.pronouns.get(word, word)
             )
         stem = self.dictionary.stem(word)
-        plural = stem == word and word not in self.dictionary.rows and len(word) > 3
-        return word.removesuffix("s") if plural and not self.dictionary.is_code(word) else stem
+        if word[-1] != "s" or stem != word or len(word) < 4 or word in self.dictionary.rows:
+            return stem
+        return word if self.dictionary.is_code(word) else word[:-1]
 
     def _traits(self, ids: Ints) -> Ints:
         """Set a bit for each of three kinds of word, and for a hash of each key that may be shared."""
@@ -127,7 +130,7 @@ class Facts:
     def _stem_key(self, word: str) -> int:
         return word_key(self.stem_of(self.lexicon.synonyms.get(word, word)))
 
-    def _meanings(self, words: list[str], stems: list[str]) -> dict[str, Any]:
+    def _meanings(self, words: list[str], stems: list[str], plain: list[bool]) -> dict[str, Any]:
         dictionary, prefixed = self.dictionary, self.language.affixes["prefixed"]
         opposing = (*self.language.poles, *self.language.opposing_prefixes)
         own, base = (_looked_up(dictionary.rows, some) for some in (words, stems))
@@ -141,13 +144,16 @@ class Facts:
             | c.CONCRETE * np.isin(dictionary.topic[row], _CONCRETE_TOPICS)
         )
         counterparts = np.ones(len(words), np.uint32)
-        for at, (word, stem, listed) in enumerate(zip(words, stems, row.tolist(), strict=True)):
-            if word in self._special:
-                base[at] = own[at] * (word in self.language.number_words)
-            if word in self._special or not (listed and len(word) > 1 and _is_plain(word)):
-                classes[at] = self._classes(word, classes[at] if listed else 0)
-            if (stem.startswith(opposing) or "less" in stem) and _is_plain(word):
-                counterpart = classes[at] & c.THING and self._counterpart(stem, classes[at])
+        special = np.fromiter(map(self._special.__contains__, words), bool, len(words))
+        for at in special.nonzero()[0].tolist():
+            base[at] = own[at] * (words[at] in self.language.number_words)
+        usual = ~special & (row > 0) & plain & [len(word) > 1 for word in words]
+        others = (~usual).nonzero()[0].tolist()
+        listed = (classes * (row > 0))[others].tolist()
+        classes[others] = list(map(self._classes, map(words.__getitem__, others), listed))
+        for at in (plain & (classes & c.THING > 0)).nonzero()[0].tolist():
+            if (stem := stems[at]).startswith(opposing) or "less" in stem:
+                counterpart = self._counterpart(stem, int(classes[at]))
                 counterparts[at] = word_key(counterpart) if counterpart else 1
         return {
             "classes": classes,
@@ -192,35 +198,8 @@ class Facts:
             return c.WORD | c.THING
         if listed:
             return listed
-        code = word.isascii() and self.dictionary.oddness(word[:_LONGEST_WORD]) > 0
+        code = word.isascii() and self.dictionary.is_odd(word[:LONGEST_WORD])
         return c.WORD | c.THING | c.UNKNOWN | c.CODE * code
-
-
-def _spellings(words: list[str]) -> dict[str, Any]:
-    spelt = [word.encode(errors="surrogatepass") for word in words]
-    sizes = np.fromiter(map(len, spelt), np.int64)
-    codes, ends = np.frombuffer(b"".join(spelt), np.uint8), np.cumsum(sizes)
-    letters = np.bitwise_or.reduceat(np.uint32(1) << (codes & 31).astype(np.uint32), ends - sizes)
-    powers = np.cumprod(np.r_[1, np.full(sizes.max(), BASE)], dtype=np.uint32)
-    from_the_end = np.repeat(ends, sizes) - np.arange(len(codes)) - 1
-    whole, but_last = (
-        np.add.reduceat(codes * weights, ends - sizes, dtype=np.uint32)
-        for weights in (powers[from_the_end], powers[from_the_end - 1] * (from_the_end > 0))
-    )
-    plural = (codes[ends - 1] == ord("s")) & (sizes > 1)
-    return {
-        "letters": letters * list(map(_is_plain, words)),
-        "size": list(map(len, words)),
-        "initial": codes[ends - sizes],
-        "final": codes[ends - 1],
-        "spelt": whole,
-        "singular": np.where(plural, but_last, whole),
-        "shift": powers[sizes - plural],
-    }
-
-
-def _is_plain(word: str) -> bool:
-    return word.isalpha() and len(word) <= _LONGEST_WORD and (word.isascii() or is_latin(word))
 
 
 def _looked_up(table: Mapping[str, Any], words: list[str], kind: type = np.int64) -> Any:

@@ -135,9 +135,8 @@ class Matching:
 
 
 def match(block: Block, facts: Facts) -> Matching:
-    """Relate the words of a block."""
+    """Relate the words of a block, which `facts` has learnt."""
     ids_a, ids_b = block.a.astype(np.intp), block.b.astype(np.intp)  # or each `take` converts them
-    facts.learn(ids_a, ids_b)
     class_a, class_b = _classes(ids_a, facts), _classes(ids_b, facts)
     word_a, word_b = (classes & (c.WORD | c.CHATTER) == c.WORD for classes in (class_a, class_b))
     same = (block.a[:, None] == block.b) & (block.a > 0)[:, None]

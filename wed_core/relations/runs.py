@@ -5,7 +5,8 @@ import numpy as np
 from wed_core.arrays import Bools, Ints
 from wed_core.relations import classes as c
 from wed_core.relations import kinds as k
-from wed_core.relations.facts import BASE, Facts
+from wed_core.relations.facts import Facts
+from wed_core.relations.letters import BASE
 from wed_core.relations.words import between_rows, settled
 from wed_core.scans import cells_of, places_of, quotient_and_rest
 

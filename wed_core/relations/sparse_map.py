@@ -22,8 +22,14 @@ class SparseMap:
         """Return each key's value, or 0."""
         wanted = wanted.view(np.uint64)
         slots = self._slots(wanted)
-        marked = np.flatnonzero(self._marks.take(slots >> 3) >> (slots.astype(np.uint8) & 7) & 1)
-        keys, found = wanted.take(marked), np.zeros(len(wanted), self.values.dtype)
+        marked = (
+            (self._marks.take(slots >> 3) >> (slots.astype(np.uint8) & 7) & 1)
+            .view(bool)
+            .nonzero()[0]
+        )
+        found = np.zeros(len(wanted), self.values.dtype)
+        marked = marked[wanted.take(marked).argsort()]  # searches in order share their first steps
+        keys = wanted.take(marked)
         at = self.keys.searchsorted(keys)
         found[marked] = self.values.take(at, mode="clip") * (
             self.keys.take(at, mode="clip") == keys

@@ -32,7 +32,8 @@ def _split(text: str) -> list[str]:
         text, pattern = text.lower(), _ASCII_TOKEN
         word = text.rstrip("?.,) ")  # most chunks are a plain word, perhaps with one of these
         if word.isalpha() and word not in SPELLED_OUT:
-            return [word, *text[len(word) :].replace(" ", "")]
+            rest = text[len(word) :]
+            return [word] if rest == " " else [word, *rest.replace(" ", "")]
     else:
         text, pattern = fold(text), _unicode_token()
     text = _CONTRACTION.sub(lambda match: f" {_EXPANSIONS[match[0]]}", unescaped(text))

@@ -4,6 +4,7 @@ import re
 from functools import cache
 
 from wed_core.text.english_1 import CLITICS, SPELLED_OUT, unescaped
+from wed_core.text.folding import has_digit
 from wed_core.text.rules import TokenRules
 from wed_core.text.scripts import letter_pattern, plain_spelling, run_pattern, runs_cut
 
@@ -42,13 +43,19 @@ def _split(text: str) -> list[str]:
         start = text.rstrip('?.,) :;!"')
         word = start.lstrip('("')
         if (word.isalpha() and word not in _SPELLED_OUT) or word.isdigit():
+            if text[len(word) :] == " ":
+                return [word]
             return [*start[: -len(word)], word, *text[len(start) :].replace(" ", "")]
     else:
         text, pattern = plain_spelling(text), _unicode_token()
-    text = _INITIALS.sub(lambda match: match[0].replace(".", ""), unescaped(text))
+    text = unescaped(text)
+    if "." in text:
+        text = _INITIALS.sub(lambda match: match[0].replace(".", ""), text)
     text = _CONTRACTION.sub(lambda match: f" {_EXPANSIONS[match[0]]} ", text)
-    text = _BEFORE_A_UNIT.sub(lambda match: f"{match[match.lastindex or 0]} ", text)
-    tokens = pattern.findall(_BARE_DECIMAL.sub("0", text))
+    if has_digit(text):
+        text = _BEFORE_A_UNIT.sub(lambda match: f"{match[match.lastindex or 0]} ", text)
+        text = _BARE_DECIMAL.sub("0", text)
+    tokens = pattern.findall(text)
     return tokens if pattern is _ASCII_TOKEN else runs_cut(tokens)
 
 

@@ -1,10 +1,9 @@
 """Arrow strings to token ids. Only a chunk between spaces that is new becomes a Python string."""
 
 import re
-from array import array
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from itertools import pairwise
+from itertools import compress
 
 import numpy as np
 import pyarrow as pa
@@ -28,7 +27,7 @@ _TEXT_BYTES_AT_ONCE = 12 * 2**20
 _CHUNK_CACHE_BYTES = 64 * 2**20
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
-_OVERLONG_CHUNK = bytes(4 * (MAX_TOKENS + 1))  # makes its text too long, and adds no word
+_OVERLONG_CHUNK = [""] * (MAX_TOKENS + 1)  # makes its text too long, and adds no word
 
 
 def as_arrow(texts: Sequence[str | None] | pa.Array | pa.ChunkedArray) -> pa.Array:
@@ -136,24 +135,23 @@ class Encoder:
         """Return each chunk's ids, or None if the new words do not fit."""
         known, split = self._chunks, self.rules.split
         found = pa.array(list(map(known.get, chunks)), pa.large_binary())
-        new = [chunks[at] for at in pc.indices_nonzero(found.is_null()).to_pylist()]
+        if not found.null_count:
+            return found
+        unknown = found.is_null()
+        new = list(compress(chunks, unknown.to_numpy(zero_copy_only=False).tolist()))
         tokens: list[str] = []
         ends = [0]
         for chunk in new:
             some = split(chunk.decode(errors="replace"))
-            if len(some) <= MAX_TOKENS:
-                tokens += some
-            else:
-                known[chunk] = _OVERLONG_CHUNK
-            ends.append(4 * len(tokens))
-        if not self.lexicon.add(tokens):
+            tokens += some if len(some) <= MAX_TOKENS else _OVERLONG_CHUNK
+            ends.append(len(tokens))
+        if (ids := self.lexicon.add(tokens)) is None:
             return None
-        ids = array("i", map(self.lexicon.ids.__getitem__, tokens)).tobytes()
-        for chunk, (start, end) in zip(new, pairwise(ends), strict=True):
-            known.setdefault(chunk, ids[start:end])
-        self._cached_bytes += 2 * sum(map(len, new)) + len(ids) + 120 * len(new)
-        met = pa.array(list(map(known.__getitem__, new)), pa.large_binary())
-        return pc.replace_with_mask(found, found.is_null(), met) if new else found
+        buffers = [None, pa.py_buffer(4 * np.array(ends, np.int64)), pa.py_buffer(ids)]
+        met = pa.Array.from_buffers(pa.large_binary(), len(new), buffers)
+        known.update(zip(new, met.to_pylist(), strict=True))
+        self._cached_bytes += 2 * sum(map(len, new)) + ids.nbytes + 120 * len(new)
+        return pc.replace_with_mask(found, unknown, met)
 
     def _forget(self) -> None:
         old = self.lexicon

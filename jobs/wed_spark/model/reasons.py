@@ -91,6 +91,7 @@ def _quoted(tokens: list[str]) -> str:
 def _same_meanings(scorer: Scorer, left: str, right: str) -> Iterator[str]:
     [(_, (a, b), _)] = scorer.encoder.batches(as_arrow([left]), as_arrow([right]))
     [block] = few_blocks(a, b)
+    scorer.facts().learn(block.a, block.b)
     matching, words = match(block, scorer.facts()), scorer.encoder.lexicon.words
     turn = -1 if a.lengths[0] > b.lengths[0] else 1  # the shorter text is `a`
     named_a, named_b = set(), set()

@@ -167,6 +167,7 @@ class Scorer:
             verdicts.score[batch.rows[~near]] *= boosted.far_score / boosted.far
         near_rows = batch.rows[near]
         for group in in_groups(few_blocks(batch.left.take(near), batch.right.take(near))):
+            facts.learn(*(ids for block in group for ids in (block.a, block.b)))
             matched, described = [], []
             for block in group:
                 rows, matching = near_rows[block.rows], match(block, facts)
@@ -227,8 +228,11 @@ class Scorer:
         close = batch.verdicts.score[rows] >= batch.threshold
         if batch.alike_too:
             close |= suspects.look_alike(matching)
+        if not close.any():
+            return
         at = batch.rows.searchsorted(rows)
-        typed = TypedTexts(*batch.typed, rows, batch.left.lengths[at] > batch.right.lengths[at])
+        swapped = batch.left.lengths[at] > batch.right.lengths[at]
+        typed = TypedTexts(*batch.typed, rows[close], swapped[close])
         rules = [RULES[name] for name in self.spec.conflict_rules]
         wanted = [rule for rule in rules if rule.kind in batch.conflicts]
         signs = Signs(matching, asks, self.facts())
