@@ -42,10 +42,12 @@ class Dictionary:
         self.parents = arrays["parents"]  # (3, rows) what its commonest senses are kinds of
         self._trigrams = frozenset(map(tuple, arrays["trigrams"].tobytes().decode().split()))
         self._phrases = SparseMap(arrays["phrase_keys"], arrays["phrase_rows"])
-        firsts = np.repeat(np.arange(len(self.words)), arrays["pair_counts"])
-        self._pairs = SparseMap(firsts << ROW_BITS | arrays["pair_seconds"], arrays["pair_bits"])
-        self.is_paired = arrays["pair_counts"] > 0
-        self.is_paired[arrays["pair_seconds"]] = True
+        counts, seconds = arrays["pair_counts"], arrays["pair_seconds"]
+        keys = np.repeat(np.arange(len(self.words)) << ROW_BITS, counts)
+        keys |= seconds
+        self._pairs = SparseMap(keys.view(np.uint64), arrays["pair_bits"])
+        self.is_paired = counts > 0
+        self.is_paired[seconds] = True
 
     def base(self, word: str) -> int:
         """Return the row of the word that this one is an inflection of, or 0."""

@@ -11,7 +11,7 @@ class SparseMap:
     """Sorted keys and their values. A binary search is slow, so a table of marks comes first."""
 
     def __init__(self, keys: Ints, values: Ints) -> None:
-        self.keys, self.values = keys.astype(np.uint64), values
+        self.keys, self.values = keys.astype(np.uint64, copy=False), values
         bits = len(keys).bit_length() + 5
         self._shift = np.uint64(64 - bits)
         marks = np.zeros(2**bits, bool)

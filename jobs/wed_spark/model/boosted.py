@@ -1,6 +1,6 @@
 """A model's trees with the features that they read, and their JSON form."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -42,12 +42,13 @@ class Boosted:
         names = [
             typed(name, str, "a feature") for name in typed(given["features"], list, "features")
         ]
-        if any(_leaves(tree, names) > MAX_LEAVES for tree in typed(given["trees"], list, "trees")):
+        stored = typed(given["trees"], list, "trees")
+        if any(_leaves(tree, len(names)) > MAX_LEAVES for tree in stored):
             raise ValueError(f"a tree has more than {MAX_LEAVES} leaves")
         far, far_score = (number(given.get(key, 0), key) for key in ("far", "far_score"))
         if not (0 <= far <= 1 and 0 <= far_score <= 1):
             raise ValueError("far and far_score are scores, which lie between 0 and 1")
-        trees = tuple(tree if isinstance(tree, list) else float(tree) for tree in given["trees"])
+        trees = tuple(tree if isinstance(tree, list) else float(tree) for tree in stored)
         listed = typed(given.get("words", {}), dict, "words")
         words = {word: number(value, f'the value of "{word}"') for word, value in listed.items()}
         topics = Topics.from_json(given["topics"]) if "topics" in given else None
@@ -71,11 +72,17 @@ def bounded_words(of_words: Floats, logits: Floats, cosines: Floats) -> Floats:
     return np.minimum(of_words, np.minimum(room, _MOST_OF_WORDS))
 
 
-def _leaves(tree: Any, features: Sequence[str]) -> int:
-    if not isinstance(tree, list):
-        number(tree, "a leaf")
-        return 1
-    if len(tree) != 4 or type(tree[0]) is not int or not 0 <= tree[0] < len(features):
-        raise ValueError("a tree's split must be [feature, threshold, low, high]")
-    number(tree[1], "a split's threshold")
-    return _leaves(tree[2], features) + _leaves(tree[3], features)
+def _leaves(tree: Any, features: int) -> int:
+    """Check a tree and count its leaves. A model has thousands of nodes, so plain ones pass fast."""
+    leaves, nodes = 0, [tree]
+    for node in nodes:
+        if isinstance(node, list):
+            if len(node) != 4 or type(node[0]) is not int or not 0 <= node[0] < features:
+                raise ValueError("a tree's split must be [feature, threshold, low, high]")
+            value, what = node[1], "a split's threshold"
+            nodes += node[2:]  # noqa: B909
+        else:
+            value, what, leaves = node, "a leaf", leaves + 1
+        if type(value) is not float or not -1e9 < value < 1e9:
+            number(value, what)
+    return leaves

@@ -11,17 +11,23 @@ from safetensors import safe_open
 
 from wed_spark.errors import WedError
 from wed_spark.vectors.hub import HubModel
-from wed_spark.vectors.table import VectorTable, piece_table
+from wed_spark.vectors.table import Header, VectorTable, piece_table
 
 _TABLE_NAMES = (
     "word_embeddings.weight", "wte.weight", "embed_tokens.weight", "shared.weight",
     "tok_embeddings.weight", "embedding.weight", "embeddings",
 )  # fmt: skip
+# What `piece_table` finds in the default files. It would read every byte of them at each start.
+_DEFAULT = Header(
+    "pieces", "wordllama", 32_000, 256, 13.343074798583984, "a209baf86c94d13e97f1dc302a6a914e",
+    {"word_prefix": "", "unknown_piece": None}, {"zero_rows": 0},
+)  # fmt: skip
+_MATRIX_STARTS = 96  # bytes into its file, after safetensors' own header
 
 
 @cache
 def default_table() -> VectorTable:
-    """Read WordLlama's two files, which setup.py has checked and made a package of."""
+    """Map WordLlama's two files, which setup.py has checked and made a package of."""
     try:
         package = files("wed_default_vectors")
     except ModuleNotFoundError as error:
@@ -29,10 +35,15 @@ def default_table() -> VectorTable:
             "The default vectors are missing, since wed-spark was not installed by pip. "
             "Run `pip install .` in the project's folder."
         ) from error
-    with safe_open(str(package / "weights.safetensors"), "numpy") as weights:
-        matrix = weights.get_tensor("embedding.weight")
-    tokenizer = (package / "tokenizer.json").read_text(encoding="utf-8")
-    return piece_table(matrix, tokenizer, "wordllama", "", None)
+    shape = _DEFAULT.words, _DEFAULT.dimensions
+    try:
+        matrix = np.memmap(str(package / "weights.safetensors"), "<f2", "r", _MATRIX_STARTS, shape)
+        tokenizer = np.memmap(str(package / "tokenizer.json"), np.uint8, "r")
+    except (OSError, ValueError) as error:
+        raise WedError(
+            f"The default vectors in {package} are damaged ({error}). Install wed-spark again."
+        ) from error
+    return VectorTable(_DEFAULT, {"matrix": np.asarray(matrix), "tokenizer": np.asarray(tokenizer)})
 
 
 def hub_table(source: str) -> VectorTable:
