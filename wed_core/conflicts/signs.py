@@ -6,13 +6,15 @@ from functools import cached_property
 import numpy as np
 
 from wed_core.arrays import Bools, Floats, Ints
-from wed_core.features.order import count, partners, pivots
+from wed_core.conflicts.meaning import CLOSE_QUESTIONS
+from wed_core.features.order import partners, pivots
 from wed_core.relations import classes as c
 from wed_core.relations import kinds as k
-from wed_core.relations.asking import Asking, following, preceding
+from wed_core.relations.asking import Asking
 from wed_core.relations.dictionary import word_key
 from wed_core.relations.facts import Facts
 from wed_core.relations.matching import Matching, Side
+from wed_core.scans import count, following, preceding, running
 
 
 @dataclass(frozen=True)
@@ -75,9 +77,12 @@ class Signs:
         x, y = (ids.take(cells) for ids in self._ids)
         classes, marks = self.facts.classes, self.facts.marks
         names = (classes[x] & (c.NAME | c.UNKNOWN) > 0) & (classes[y] & (c.NAME | c.UNKNOWN) > 0)
-        names |= marks[x] & marks[y] & c.GIVEN_NAME > 0
+        given = marks[x] & marks[y] & c.GIVEN_NAME > 0
         things = classes[x] & classes[y] & c.THING > 0
-        return self._of_cells(cells[things & (names | (bits[cells] & k.FORM == 0))])
+        bits, anchored = bits[cells], self.matching.anchors[cells] > 0
+        long = np.minimum(self.facts.size[x], self.facts.size[y]) > 2
+        edited = (bits & k.SLIP > 0) | (long & (anchored | (bits & k.FORM > 0)))
+        return self._of_cells(cells[things & (given | (edited & (names | (bits & k.FORM == 0))))])
 
     def greetings(self) -> Bools:
         """A greeting stands inside a clause, or other chatter before "mean"."""
@@ -95,7 +100,8 @@ class Signs:
         """Each text asks for something that the other does not mention."""
         asked_a, asked_b = (side.asked & (c.WHAT - 1) for side in self.asks)
         answered = (asked_a & self.asks[1].mentioned) | (asked_b & self.asks[0].mentioned)
-        return (asked_a > 0) & (asked_b > 0) & (answered == 0)
+        close = ((asked_a | asked_b)[:, None] == CLOSE_QUESTIONS).any(axis=1)
+        return (asked_a > 0) & (asked_b > 0) & (answered == 0) & ~close
 
     def later_clause(self) -> Bools:
         """Only one text has things of its own, and one is in a clause after a shared thing."""
@@ -108,7 +114,7 @@ class Signs:
             opens = side.has(c.AUXILIARY | c.QUESTION | c.SPEAKER | c.CHATTER) | (own & verb)
             announced = (marks & c.ADDING > 0).any(axis=0)
             starts &= following(opens | starts) | announced
-            after = np.logical_or.accumulate(starts & np.logical_or.accumulate(things & ~side.open))
+            after = running(np.logical_or, starts & running(np.logical_or, things & ~side.open))
             new.append(own.any(axis=0))
             later.append((own & after).any(axis=0))
         return np.asarray((later[0] & ~new[1]) | (later[1] & ~new[0]))
@@ -176,5 +182,5 @@ def _swapped(matching: Matching, facts: Facts) -> Bools:
     stems = facts.stem.take(a.ids)
     origin = ((stems == word_key("from")) | (stems == word_key("before"))).any(axis=0)
     owner = (a.open & a.has(people)).any(axis=0) & (b.open & b.has(people)).any(axis=0)
-    back = ((partner > 0) & (partner < np.maximum.accumulate(partner))).any(axis=0)
+    back = ((partner > 0) & (partner < running(np.maximum, partner))).any(axis=0)
     return turning.any(axis=0) | across.any(axis=0) | (back & (origin | owner))
