@@ -25,18 +25,29 @@ def dedup(
         list[str] | None,
         typer.Option(
             metavar="COL…",
-            help="The id; several make one, and none numbers the rows. Default: as before, or qid.",
+            help="The id. Several columns make one id, such as A:17, and none numbers the "
+            "rows. Default: as in the last run, or qid.",
         ),
     ] = None,
     text: Annotated[
         list[str] | None,
-        typer.Option(metavar="COL", help="The text. Default: as in the last run, or question."),
+        typer.Option(
+            metavar="COL",
+            help="The title or question. Another --text, --body or --html makes stored posts "
+            "count as edited. Default: as in the last run, or question.",
+        ),
     ] = None,
     body: Annotated[
         str | None, typer.Option(metavar="COL", help="A post's body, beside its title; or none.")
     ] = None,
     time: Annotated[
-        str | None, typer.Option(metavar="COL", help="When a post was made; or none.")
+        str | None,
+        typer.Option(
+            metavar="COL",
+            help="When a post was made; or none. A timestamp, a date that starts with the "
+            "year, Jira's 30/Sep/21 17:20, or a number since 1970. Without a zone it is "
+            "UTC. 9/1/2024 is rejected.",
+        ),
     ] = None,
     window: Annotated[
         str | None,
@@ -44,87 +55,160 @@ def dedup(
     ] = None,
     embedding: Annotated[
         str | None,
-        typer.Option(metavar="COL", help="Your own sentence vectors, to find candidates; or none."),
+        typer.Option(
+            metavar="COL",
+            help="Your own sentence vectors, which find the likely matches; or none. A post "
+            "keeps its vector until its text changes.",
+        ),
     ] = None,
     output: Annotated[
         str | None,
-        typer.Option(metavar="DIR", help="Publish the newest groups, and the posts to keep, here."),
+        typer.Option(
+            metavar="DIR",
+            help="Write the newest clusters/, groups/, suggestions/ and kept/ here. It is not "
+            "remembered, so give it on every run.",
+        ),
     ] = None,
     output_format: flag.OutputFormat = None,
     output_table: Annotated[
         str | None,
-        typer.Option(metavar="NAME", help="Replace this table of the catalog with clusters/."),
+        typer.Option(
+            metavar="NAME",
+            help="Replace this table of the catalog with clusters/. A table that holds "
+            "anything else is refused. A column user.login becomes user_login.",
+        ),
     ] = None,
     html: Annotated[
         bool | None,
-        typer.Option("--html/--no-html", help="The body, or without one the text, is HTML."),
+        typer.Option(
+            "--html/--no-html",
+            help="Every body is HTML; or every text, if there is no body. By default only what "
+            "looks like HTML is parsed.",
+        ),
     ] = None,
     carry: Annotated[
         list[str] | None,
-        typer.Option(metavar="COL…", help="Columns to store, and to write to clusters/; or none."),
+        typer.Option(
+            metavar="COL…",
+            help="Columns to store, and to copy to clusters/ and kept/; or none. A changed "
+            "value moves no post.",
+        ),
     ] = None,
     prefer: Annotated[
         str | None,
-        typer.Option(metavar="COL[:asc|:desc]", help="The column that picks each group's best_id."),
+        typer.Option(
+            metavar="COL[:asc|:desc]",
+            help="Pick each group's best_id by this column's highest value, or with :asc its "
+            "lowest, and carry the column; or none. Blanks lose, and ties go to the "
+            "group's first post. Text is read as a number, such as 1,200, or as a date "
+            "that starts with the year. Other text with a digit is refused.",
+        ),
     ] = None,
     within: Annotated[
         list[str] | None,
-        typer.Option(metavar="COL…", help="Compare only questions that agree on these; or none."),
+        typer.Option(
+            metavar="COL…", help="Compare only posts that agree on these, such as a site; or none."
+        ),
     ] = None,
     model: Annotated[
-        str | None, typer.Option(metavar="M", help="The model. Default: the state's, or default.")
+        str | None,
+        typer.Option(
+            metavar="M",
+            help="A model file or a built-in name. Another model needs --rebuild, and brings "
+            "its own threshold. If a model's vectors move, name it again with their new "
+            "place. Default: the state's, or default.",
+        ),
     ] = None,
     threshold: flag.Threshold = None,
     remove: Annotated[
         list[str] | None,
-        typer.Option(metavar="ID|FILE…", help="Erase these ids, or a file's, from every run."),
+        typer.Option(
+            metavar="ID|FILE…",
+            help="Erase these posts from every run, for good. A value with a / is a file, "
+            "whose id columns list up to a million.",
+        ),
     ] = None,
     decisions: Annotated[
         list[str] | None,
         typer.Option(
-            metavar="FILE…", help="Answers that outrank scores: qid1, qid2, is_duplicate."
+            metavar="FILE…",
+            help="Files or folders of moderators' answers, which outrank scores: qid1, qid2, "
+            "is_duplicate. A blank is no answer. An id such as 12.000 is refused, since a "
+            "spreadsheet may have meant 12000.",
         ),
     ] = None,
     rollback: Annotated[
         int | None,
-        typer.Option(min=1, metavar="RUN", help="Publish a new run that equals this one."),
+        typer.Option(
+            min=1,
+            metavar="RUN",
+            help="Publish a new run with this run's groups, model and decisions, less the "
+            "posts removed since.",
+        ),
     ] = None,
     rebuild: Annotated[
         bool,
         typer.Option(
             "--rebuild",
-            help="Regroup the input alone or, without one, the state. Group ids may change.",
+            help="Group the input alone afresh or, without one, the stored posts. Group ids "
+            "may change. Settings and decisions stay.",
         ),
     ] = False,
     allow_loss: Annotated[
         bool,
-        typer.Option("--allow-loss", help="Go on though over half of the stored texts are lost."),
+        typer.Option(
+            "--allow-loss",
+            help="Let a run drop or replace the texts of over half of the stored posts. "
+            "Otherwise that is refused: in a --rebuild always, and else from five posts "
+            "up.",
+        ),
     ] = False,
     keep_runs: Annotated[
-        int | None, typer.Option(min=1, metavar="N", help="Delete all but the newest N runs.")
+        int | None,
+        typer.Option(
+            min=1, metavar="N", help="Delete all but the newest N runs. Default: keep them all."
+        ),
     ] = None,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Report, and change nothing.")] = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Print the counts, and change nothing.")
+    ] = False,
     max_duplicate_rate: Annotated[
         float | None,
         typer.Option(
             min=0,
             max=1,
-            help="Publish nothing if a greater share of this run's questions are duplicates.",
+            help="Publish nothing if more than this share of the new and edited posts are "
+            "duplicates.",
         ),
     ] = None,
     allow_duplicates: Annotated[
         int,
         typer.Option(
-            min=0, metavar="N", help="So many pass --max-duplicate-rate, whatever their share."
+            min=0,
+            metavar="N",
+            help="Let N duplicates pass --max-duplicate-rate whatever their share, for quiet "
+            "nights.",
         ),
     ] = 0,
     eval_pairs: Annotated[
-        str | None, typer.Option(metavar="PATH", help="Labelled pairs, for precision and recall.")
+        str | None,
+        typer.Option(
+            metavar="PATH",
+            help="Print precision and recall against these labelled pairs, named by qid1 and "
+            "qid2 or by their texts. Labels that are all duplicates give recall alone.",
+        ),
     ] = None,
     link: flag.Link = None,
     master: flag.Master = None,
 ) -> None:
-    """Find the duplicates in a corpus, with group ids that last from run to run."""
+    """Find the duplicates in a corpus, with group ids that last from run to run.
+
+    The state remembers the columns, --window, the model and the threshold for later runs.
+
+    These need no --input: --remove, --decisions, --rebuild, --rollback, --window and --output.
+
+    Nor does a --prefer of a column that is carried already.
+    """
     with running("dedup", master, None if dry_run else state, reads=given.places(state)) as run:
         from wed_spark.dedup.job import DedupJob
         from wed_spark.model.loading import load_model

@@ -11,8 +11,8 @@ from wed_spark.cli.running import spark_for_uri
 
 
 def explain(
-    left: Annotated[str, typer.Argument(metavar="TEXT")],
-    right: Annotated[str, typer.Argument(metavar="TEXT")],
+    left: Annotated[str, typer.Argument(metavar="TEXT", help="One text.")],
+    right: Annotated[str, typer.Argument(metavar="TEXT", help="The other.")],
     model: flag.Model = "default",
     threshold: flag.Threshold = None,
     conflicts: flag.Conflicts = None,

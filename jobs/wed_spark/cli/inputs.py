@@ -32,7 +32,12 @@ class InputFlags:
         str | None,
         input_option("--format", f"{', '.join(FORMATS)}. Default: by the file.", "NAME"),
     ] = None
-    no_header: Annotated[bool, input_option("--no-header", "The first row is data.")] = False
+    no_header: Annotated[
+        bool,
+        input_option(
+            "--no-header", "The first row is data. The columns are then column1, column2 and so on."
+        ),
+    ] = False
     separator: Annotated[
         str | None,
         input_option("--separator", "One character, or tab. Default: by the file.", "CHAR"),

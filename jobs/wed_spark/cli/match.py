@@ -21,12 +21,15 @@ def match(
     output: flag.Output,
     output_format: flag.OutputFormat = None,
     state: Annotated[
-        str | None, typer.Option(metavar="DIR", help="Search a state of `wed dedup`.")
+        str | None,
+        typer.Option(metavar="DIR", help="Search the posts that `wed dedup` stored here."),
     ] = None,
     against: Annotated[
         list[str] | None, typer.Option(metavar="PATH…", help="Search these files, such as an FAQ.")
     ] = None,
-    top: Annotated[int, typer.Option(metavar="K", help="How many matches a query gets.")] = 3,
+    top: Annotated[
+        int, typer.Option(metavar="K", help="How many matches a query gets, up to 1,000.")
+    ] = 3,
     id: Annotated[
         list[str] | None,
         typer.Option(metavar="COL…", help="The query's id. Default: the state's, or qid."),
@@ -37,25 +40,35 @@ def match(
         str | None, _column("Its time: only earlier posts match. Default: the state's; or none.")
     ] = None,
     embedding: Annotated[
-        str | None, _column("Your own sentence vectors, which the other side has too.")
+        str | None, _column("Your own sentence vectors. Both sides need the column.")
     ] = None,
     html: Annotated[
         bool, typer.Option("--html", help="The bodies are HTML; or the texts, if there are none.")
     ] = False,
     within: Annotated[
         list[str] | None,
-        typer.Option(metavar="COL…", help="Match only where these agree. Default: the state's."),
+        typer.Option(
+            metavar="COL…",
+            help="Match only where these agree. Default: the state's, which the queries must "
+            "have. Other names pair up in the order first given to `wed dedup`. In a "
+            "state begun in format 1 or 2, only one name may differ.",
+        ),
     ] = None,
     carry: Annotated[
         list[str] | None,
-        typer.Option(metavar="COL…", help="Copy these from the match, or else from the query."),
+        typer.Option(
+            metavar="COL…",
+            help="Copy these from the match, or else from the query. The id and the text are "
+            "the query's. Default: a state's carried columns.",
+        ),
     ] = None,
     against_id: Annotated[str | None, _column("The id in --against. Default: as --id.")] = None,
     against_text: Annotated[str | None, _column("Its text. Default: as --text.")] = None,
     against_body: Annotated[str | None, _column("Its body. Default: as --body, if there.")] = None,
     against_time: Annotated[str | None, _column("Its time. Default: as --time, if there.")] = None,
     against_group: Annotated[
-        str | None, _column("Rows that share its value are one answer.")
+        str | None,
+        _column("Rows that share its value are one answer, and the value is their cluster_id."),
     ] = None,
     model: Annotated[
         str | None, typer.Option(metavar="M", help="The model. Default: the state's, or default.")
@@ -63,7 +76,11 @@ def match(
     threshold: flag.Threshold = None,
     eval_pairs: Annotated[
         str | None,
-        typer.Option(metavar="PATH", help="Labelled pairs, for top-1, -3 and -10 rates."),
+        typer.Option(
+            metavar="PATH",
+            help="Print how often a known duplicate is first, among 3 and among 10. Pairs are "
+            "named by their texts, or by qid1 (the query) and qid2.",
+        ),
     ] = None,
     overwrite: flag.Overwrite = False,
     link: flag.Link = None,

@@ -51,14 +51,20 @@ Model = Annotated[
     ),
 ]
 Threshold = Annotated[
-    float | None, typer.Option("--threshold", metavar="T", help="Overrule the model's threshold.")
+    float | None,
+    typer.Option(
+        "--threshold",
+        metavar="T",
+        help="Overrule the score from which two texts are duplicates.",
+    ),
 ]
 Conflicts = Annotated[
     str | None,
     typer.Option(
         "--conflicts",
         metavar="KINDS",
-        help="Some of number,negation,direction,opposite,subject,asks; or none.",
+        help="The differences that stop a merge: some of "
+        "number,negation,direction,opposite,subject,asks; or none.",
     ),
 ]
 Vectors = Annotated[
@@ -76,7 +82,12 @@ MaxPairs = Annotated[
 ]
 Link = Annotated[
     str | None,
-    typer.Option("--link", metavar="URL", help="A post's address, with {id} in it, for the pages."),
+    typer.Option(
+        "--link",
+        metavar="URL",
+        help="A post's address on your site, with {id} in it, for links in the HTML pages. "
+        "Give it on every run.",
+    ),
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 

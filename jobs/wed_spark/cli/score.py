@@ -21,10 +21,18 @@ def score(
     overwrite: flag.Overwrite = False,
     min_accuracy: Annotated[
         float | None,
-        typer.Option(min=0, max=1, help="Fail, and publish nothing, below this accuracy."),
+        typer.Option(
+            min=0,
+            max=1,
+            help="Fail, and publish nothing, if the labelled rows are below this accuracy.",
+        ),
     ] = None,
     html: Annotated[
-        bool, typer.Option("--html", help="The texts are HTML: score what a reader would see.")
+        bool,
+        typer.Option(
+            "--html",
+            help="The texts are HTML: score what a reader would see. The output keeps the markup.",
+        ),
     ] = False,
     master: flag.Master = None,
     left: flag.Left = None,

@@ -48,7 +48,12 @@ def tune(
     ] = False,
     start: Annotated[
         str | None,
-        typer.Option("--from", metavar="MODEL", help="Adapt this model, such as default."),
+        typer.Option(
+            "--from",
+            metavar="MODEL",
+            help="Adapt this model. With --state or --questions, it is default unless you name "
+            "one.",
+        ),
     ] = None,
     method: Annotated[
         Method | None,
@@ -64,11 +69,17 @@ def tune(
         ),
     ] = None,
     objective: Annotated[
-        str, typer.Option(help="accuracy, f1, or precision=0.9 for the best recall there.")
+        str,
+        typer.Option(
+            help="For pairs of texts: accuracy, f1, or precision=0.9 for the best recall there."
+        ),
     ] = "accuracy",
     conflicts: flag.Conflicts = None,
     synonyms: Annotated[
-        str | None, typer.Option(metavar="FILE", help='JSON such as [["k8s", "kubernetes"]].')
+        str | None,
+        typer.Option(
+            metavar="FILE", help='Words that count as one, as JSON: [["k8s", "kubernetes"]].'
+        ),
     ] = None,
     sentences: Annotated[
         str | None,

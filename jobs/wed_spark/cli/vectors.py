@@ -81,7 +81,10 @@ def convert(
     vectors: Named,
     output: flag.Output,
     top: Annotated[
-        int | None, typer.Option(min=1, metavar="N", help="Keep the N most frequent words.")
+        int | None,
+        typer.Option(
+            min=1, metavar="N", help="Keep the first N words; or, with --input, its N commonest."
+        ),
     ] = None,
     encoding: VectorEncoding = "utf-8",
     allow_pickle: AllowPickle = False,
@@ -110,14 +113,18 @@ def train(
     method: Annotated[
         Method, typer.Option(help="Skip-gram, skip-gram with sub-words, or counts with SVD.")
     ] = Method.word2vec,
-    dimensions: Annotated[int, typer.Option(min=2, max=2048)] = 100,
+    dimensions: Annotated[
+        int, typer.Option(min=2, max=2048, help="The length of each vector.")
+    ] = 100,
     window: Annotated[
         int, typer.Option(min=1, max=100, help="Tokens on each side that count as context.")
     ] = 5,
     min_count: Annotated[
         int, typer.Option(min=1, help="Rarer words get no vector of their own.")
     ] = 2,
-    epochs: Annotated[int, typer.Option(min=1)] = 10,
+    epochs: Annotated[
+        int, typer.Option(min=1, help="Passes over the text, for word2vec and fasttext.")
+    ] = 10,
     workers: Annotated[
         int, typer.Option(min=1, help="More than one is faster, but not repeatable.")
     ] = 1,
