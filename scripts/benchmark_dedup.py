@@ -1,4 +1,4 @@
-"""The time, memory and bytes of `wed dedup`, on two cores: the speed figures of docs/dedup.md.
+"""The time, memory and bytes of `wed dedup`, on two cores: the figures of docs/performance.md.
 
 `sites`, `first` and `night` also time an earlier release, if `--earlier` names its checkout. Each
 runs with its own default model, and with the packages on PYTHONPATH.

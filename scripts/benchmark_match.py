@@ -1,4 +1,4 @@
-"""The speed of `search` and `wed match`, and how often they agree: the figures of docs/match.md.
+"""The speed of `search` and `wed match`, and how often they agree: see docs/performance.md.
 
 python scripts/benchmark_match.py --data FOLDER [--only quora million batch] [--work FOLDER]
 """
