@@ -1,7 +1,7 @@
 """The time, memory and bytes of `wed dedup`, on two cores: the figures of docs/performance.md.
 
-`sites`, `first` and `night` also time an earlier release, if `--earlier` names its checkout. Each
-runs with its own default model, and with the packages on PYTHONPATH.
+An earlier release is timed too, if `--earlier` names its checkout. Each runs with its own default
+model, and with the packages on PYTHONPATH.
 """
 
 import argparse
@@ -15,9 +15,20 @@ from functools import partial
 from pathlib import Path
 
 import pandas as pd
-from bench.data import spliced_questions
+from bench.data import quora_rates, spliced_questions
 from bench.processes import BIN, ROOT, Measured, alternate, measure, print_ratio
 from bench.states import clusters, latest_run, near_copies, planted, share_of_planted
+
+_VERDICT = """
+from wed_spark import load_model
+load_model().verdicts(["How do I learn Python?"], ["How can I learn Python quickly?"])
+"""
+_SEARCH = """
+import resource, sys
+from wed_spark import open_corpus
+assert open_corpus(sys.argv[1]).search("How do I learn Python?")
+print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024)
+"""
 
 
 class Bench:
@@ -27,40 +38,63 @@ class Bench:
         self._data, self._work, self._runs, self._sizes = given.data, work, given.runs, given.sizes
         self._checkouts = {"now": ROOT} | ({"earlier": given.earlier} if given.earlier else {})
 
-    def semhash(self) -> None:
-        """Quora with `default`, beside SemHash on the same vectors."""
-        questions, job = (
-            self._data / "quora/questions.parquet",
-            ROOT / "scripts/bench/semhash_job.py",
-        )
-        peer = [sys.executable, job, questions, self._work / "semhash.parquet", 0.95]
-        jobs = {"wed dedup": partial(self._afresh, questions), "SemHash": partial(measure, peer)}
-        print_ratio("wed dedup to SemHash", *alternate(jobs, self._runs))
-
-    def sites(self) -> None:
-        """A first run on Quora, a night of 1,000 on its state, and Titanium with its bodies."""
-        quora, bugs = (
-            self._data / name / "questions.parquet" for name in ("quora", "titanium_bugs")
-        )
-        new = self._file("night-1000", partial(self._new_questions, 1_000))
+    def quora(self) -> None:
+        """A first run on Quora, beside `corpus.duplicates()` and SemHash on the same vectors."""
+        questions = self._data / "quora/questions.parquet"
 
         def first(checkout: str) -> Measured:
             shutil.rmtree(self._work / checkout, ignore_errors=True)
-            took = self._dedup(checkout, quora, self._work / checkout)
+            took = self._dedup(checkout, questions, self._work / checkout)
             print(f"  {checkout}: {_costs(took)}; {_steps(self._work / checkout)}", flush=True)
             return took
 
-        runs: dict[str, Callable[[str], Measured]] = {
-            "Quora": first,
-            "a night on it": lambda checkout: self._add(checkout, self._work / checkout, new),
-            "Titanium": lambda checkout: self._afresh(bugs, "--body", "body", of=checkout),
+        def alone(name: str, *more: object) -> Measured:
+            job, output = ROOT / f"scripts/bench/{name}_job.py", self._work / f"{name}.parquet"
+            return measure([sys.executable, job, questions, output, *more])
+
+        jobs = {
+            "SemHash": partial(alone, "semhash", 0.95),
+            "duplicates()": partial(alone, "corpus"),
         }
-        for name, run in runs.items():
-            times = alternate(
-                {f"{c}, {name}": partial(run, c) for c in self._checkouts}, self._runs
-            )
-            if len(times) > 1:
-                print_ratio(name, *times)
+        jobs |= {checkout: partial(first, checkout) for checkout in self._checkouts}
+        peer, in_memory, own, *earlier = alternate(jobs, self._runs)
+        print_ratio("wed dedup to SemHash", own, peer)
+        print_ratio("duplicates() to SemHash", in_memory, peer)
+        for times in earlier:
+            print_ratio("now to earlier", own, times)
+        groups = {
+            name: pd.read_parquet(self._work / f"{name}.parquet").set_index("id")
+            for name in ("semhash", "corpus")
+        }
+        for name, found in (
+            groups | {c: clusters(self._work / c) for c in self._checkouts}
+        ).items():
+            print(f"{name:28} {quora_rates(self._data, found.cluster_id)}")
+
+    def quora_night(self) -> None:
+        """A night of 1,000 on the states that `quora` left."""
+        new = self._file("night-1000", partial(self._new_questions, 1_000))
+        self._compare("a night", lambda checkout: self._add(checkout, self._work / checkout, new))
+
+    def titanium(self) -> None:
+        """A first run on Titanium's bugs, with their bodies."""
+        bugs = self._data / "titanium_bugs/questions.parquet"
+        self._compare("Titanium", lambda of: self._afresh(bugs, "--body", "body", of=of))
+
+    def verdict(self) -> None:
+        """From a new Python process to its first verdict."""
+        self._compare("a verdict", lambda of: self._run(of, sys.executable, "-c", _VERDICT))
+
+    def opening(self) -> None:
+        """From a new Python process to the first search of a stored million."""
+        states = {checkout: self._state(checkout, 10**6) for checkout in self._checkouts}
+
+        def search(checkout: str) -> Measured:
+            took = self._run(checkout, sys.executable, "-c", _SEARCH, states[checkout])
+            print(f"  {checkout}: {took.output.split()[-1]} MB", flush=True)
+            return took
+
+        self._compare("a first search", search)
 
     def crowd(self) -> None:
         """100,000 near-copies of one question."""
@@ -93,6 +127,11 @@ class Bench:
                 print_ratio("start-up taken off", times[1] - times[0], times[3] - times[2])
                 print_ratio("whole process", times[1], times[3])
 
+    def _compare(self, name: str, run: Callable[[str], Measured]) -> None:
+        times = alternate({f"{c}, {name}": partial(run, c) for c in self._checkouts}, self._runs)
+        if len(times) > 1:
+            print_ratio(name, *times)
+
     def _new_questions(self, count: int) -> pd.DataFrame:
         questions = spliced_questions(self._data, count, seed=1)
         return questions.assign(qid=questions.qid + 10**9)
@@ -102,12 +141,16 @@ class Bench:
             make().to_parquet(file, row_group_size=125_000)
         return file
 
-    def _dedup(self, checkout: str, source: Path, state: Path, *flags: str) -> Measured:
+    def _run(self, checkout: str, *command: object) -> Measured:
         top = self._checkouts[checkout]
         # A worker imports from its working folder first.
         path = os.pathsep.join([str(top), str(top / "jobs"), os.environ.get("PYTHONPATH", "")])
-        command = "env", "-C", top, f"PYTHONPATH={path}", BIN / "wed", "dedup"
-        return measure([*command, "--input", source, "--state", state, *flags])
+        return measure(["env", "-C", top, f"PYTHONPATH={path}", *command])
+
+    def _dedup(self, checkout: str, source: Path, state: Path, *flags: str) -> Measured:
+        return self._run(
+            checkout, BIN / "wed", "dedup", "--input", source, "--state", state, *flags
+        )
 
     def _afresh(self, source: Path, *flags: str, of: str = "now") -> Measured:
         shutil.rmtree(self._work / "state", ignore_errors=True)

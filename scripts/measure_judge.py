@@ -16,7 +16,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from bench.data import banking, quora, quora_half
+from bench.data import banking, quora, quora_rates
 from label_pairs import unlabelled, write_sheets
 from training.judges import School
 from training.sites import given_labels, site
@@ -110,17 +110,8 @@ class Measures:
             print(f"mattress_faq, {name}: {rows.mean():.3f}; of those with one, {answered:.3f}")
 
     def short(self) -> None:
-        """Quora by its even pairs, of which those that divide by 4 set a bias; banking77's test."""
-        questions, pairs = quora(self._data, "questions"), quora_half(self._data, odd=False)
-        started = time.perf_counter()
-        group = self._groups(questions)
-        print(f"Quora: {time.perf_counter() - started:.0f} s")
-        for name, some in (("even", pairs), ("untouched", pairs[pairs.id % 4 == 2])):
-            together, same = (
-                group[some.qid1].to_numpy() == group[some.qid2].to_numpy(),
-                some.is_duplicate == 1,
-            )
-            print(f"  {name}: {same[together].mean():.3f} right, {together[same].mean():.3f} found")
+        """Quora's questions, and banking77's test requests."""
+        print("Quora:", quora_rates(self._data, self._groups(quora(self._data, "questions"))))
         requests = banking(self._data, "test")
         group, intent = self._groups(requests), requests.set_index("qid").intent
         members = group[group.index != group]

@@ -25,6 +25,14 @@ def quora_half(data: Path, odd: bool) -> pd.DataFrame:
     return pairs[pairs.id % 2 == int(odd)]
 
 
+def quora_rates(data: Path, group: pd.Series) -> str:
+    """Give the precision and recall of groups by `qid`, on pairs that nothing was tuned on."""
+    pairs = quora(data, "pairs").query("id % 4 == 2")
+    together = group[pairs.qid1].to_numpy() == group[pairs.qid2].to_numpy()
+    same = pairs.is_duplicate.to_numpy() == 1
+    return f"{same[together].mean():.3f} right, {together[same].mean():.3f} found"
+
+
 def banking(data: Path, split: str) -> pd.DataFrame:
     """Return the requests of banking77's train or test split."""
     requests = pd.read_csv(data / "banking77" / "questions.csv")
