@@ -151,7 +151,9 @@ class Judge:
             hopeful &= scores(wording, best) >= hopeless
         leads = left["lead"], right["lead"], _near(left, right, "body_embedding")
         score = np.minimum(scores(wording, self._wording(*leads, hopeful, None)[0]), _SUREST)
-        _, more, words = self._wording(*subjects, (wording < level) & (score >= hopeless), 0)
+        # The same words in another order are suggested, and only a conflict says how they differ.
+        shown = (score >= hopeless) | (features["lone_words_most"] == 0)
+        _, more, words = self._wording(*subjects, (wording < level) & shown, 0)
         stop, conflicts = stop + more, conflicts | words
         for name, feature in _VETOES.items():
             stop[(stop == 0) & (features[feature] > 0)] = STOPS.index(name)

@@ -48,7 +48,7 @@ def reasons(
         [_stop(verdicts, row, code) for row, code in stops],
         _joined("both mention ", _joined(shared[0], " and ", shared[1]).fill_null(shared[0])),
         pc.coalesce(
-            _joined("only one of them mentions ", mine, ", and only the other ", theirs),
+            _joined("only one of them mentions ", mine, ", and only the other mentions ", theirs),
             _joined("only one of them mentions ", pc.coalesce(mine, theirs)),
         ),
         _said(borrowed & ~equal, "a title says little, so its body speaks for it"),

@@ -6,10 +6,13 @@ from datetime import date
 from pathlib import Path
 
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 from tests.samples import ROOT
 from wed_spark import WedError, build_corpus, load_model
+from wed_spark.engine.duplicates import described
+from wed_spark.engine.judge import STOPS, Judge
 
 FILES = sorted(Path(__file__).with_name("posts").glob("*.csv"))
 MODEL = load_model()
@@ -90,6 +93,15 @@ def test_a_platform_in_one_title_keeps_posts_apart_and_is_the_reason():
     [match] = corpus.search(f"Android: {crash}", 1, body)
     assert (match.text, match.duplicate, match.suggested) == (crash, False, True)
     assert "only one of them mentions Android" in match.reasons
+
+
+def test_a_suggestion_in_the_same_words_says_how_it_differs():
+    scorer = load_model().scorer()
+    titles = ["How do I convert Word to PDF?", "How do I convert PDF to Word?"]
+    table = pa.table({"scope": ["", ""], "text": titles, "body": ["", ""], "time": [0.0, 0.0]})
+    posts = described(scorer, table)[0]
+    verdicts = Judge(scorer).verdicts(posts[:1], posts[1:], hopeless=0.5)
+    assert verdicts.score[0] < 0.5 and STOPS[verdicts.stop[0]] == "direction"
 
 
 def test_an_faqs_phrasings_are_one_answer_and_a_strange_ticket_gets_none():
