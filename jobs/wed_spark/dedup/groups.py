@@ -105,12 +105,8 @@ class Grouper:
             doubts = found.where("doubt").select("a", "b")
             if not (count := doubts.count()):
                 break
-            more = (
-                self.search.about(doubts, count)
-                .judged(doubts, "id")
-                .where(_IS_MATCH)
-                .select(*names)
-            )
+            search = replace(self.search, queries=self.pending)  # with the copies
+            more = search.about(doubts, count).judged(doubts, "id").where(_IS_MATCH).select(*names)
             if more.isEmpty():
                 break
             found = self._grouped(work.union(*(matches := [*matches, more])))

@@ -45,6 +45,7 @@ def test_only_a_job_known_to_be_small_goes_without_the_optimising_compiler(tmp_p
 
 def test_the_users_own_java_options_stand(tmp_path, monkeypatch):
     monkeypatch.setenv("JAVA_TOOL_OPTIONS", "-XX:-TieredCompilation -Xshare:off")
+    monkeypatch.setenv("SPARK_SUBMIT_OPTS", "-Darrow.enable_unsafe_memory_access=false")
     assert ClassArchive.of(HOME) is None
     (tmp_path / "conf" / "spark-defaults.conf").write_text(
         "spark.driver.extraJavaOptions -XX:+UseG1GC -XX:MaxMetaspaceSize=200m"

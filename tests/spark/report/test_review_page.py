@@ -122,7 +122,7 @@ def test_one_of_three_suggestions_is_chosen_or_none_and_changed_from_the_list(op
 
 def surveyed(posts):
     entries = {n: Entry(p, p.text, n, "", n, n, "g") for n, p in enumerate(posts)}
-    cell = Cell(None, None, None, False, True, True, True, True, 9)
+    cell = Cell(None, None, None, False, True, True, True, True, len(posts))
     return Survey([cell], entries, {(EVERYONE, NEWEST): list(entries)})
 
 
@@ -147,13 +147,15 @@ def test_merges_are_undone_by_a_key_and_hostile_posts_are_found_and_linked(opene
 
 
 def test_a_page_that_is_full_says_what_it_left_out():
-    survey = surveyed([Post(str(n), "x" * 900) for n in range(9)])
+    survey = surveyed([Post(str(n), "x" * 60) for n in range(90)])
     merges = merges_page(HEADING, CALLS, survey, 5_000)
     shown = merges.count("<article")
     assert 0 < shown < len(CALLS)
-    assert f"The {9 - shown} surest are left out" in merges and "the newest 5 of 9 posts" in merges
+    assert (
+        f"The {90 - shown} surest are left out" in merges and "the newest 50 of 90 posts" in merges
+    )
     review = review_page(HEADING, [Question(SAMPLE, [call]) for call in CALLS], survey, 5_000)
-    assert "for 9 more posts" in review
+    assert "for 90 more posts" in review
     assert f"{len(CALLS) - review.count('<article')} posts that would make this page too" in review
 
 
