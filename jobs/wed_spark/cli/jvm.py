@@ -69,6 +69,8 @@ def quick_options(spark_home: Path, local: bool, small: bool) -> list[str]:
         ours[r"Use\w+GC|AggressiveHeap"] = "-XX:+UseParallelGC"
         # Arrow's own switch for a check that it repeats for every value on the way to Python.
         ours["enable_unsafe_memory_access"] = "-Darrow.enable_unsafe_memory_access=true"
+        # Without the optimising compiler Java keeps a fifth of this, which Spark's code outgrows.
+        ours["CodeCache"] = "-XX:ReservedCodeCacheSize=240m"
         ours |= {"Tiered|CompilationMode": "-XX:TieredStopAtLevel=1"} if small else _LESS_INLINING
     theirs = _users_options(spark_home)
     return [option for topic, option in ours.items() if not re.search(topic, theirs)]

@@ -22,11 +22,10 @@ from wed_spark.tables.reading import Keep
 ONE_TASK_UNDER = 5_000
 _IN_MEMORY_UNDER = 300_000
 _MAX_BROADCAST_ROWS = 2_000_000
-# Compiling a plan, or describing it for Spark's pages, takes longer than running it on a few rows.
+# Compiling a plan takes longer than running it on a few rows.
 _INTERPRETED = {
     "spark.sql.codegen.wholeStage": "false",
     "spark.sql.codegen.factoryMode": "NO_CODEGEN",
-    "spark.sql.ui.explainMode": "simple",
     "spark.sql.maxSinglePartitionBytes": str(2**63 - 1),  # or a join's estimate brings a shuffle
 }
 
@@ -56,6 +55,8 @@ class Work:
             "spark.sql.adaptive.enabled": "false",
             "spark.sql.shuffle.partitions": str(self.tasks(self.size)),
             "spark.sql.broadcastTimeout": "-1",
+            "spark.sql.constraintPropagation.enabled": "false",
+            "spark.sql.ui.explainMode": "simple",
         }
         return with_properties(self.spark, own | (_INTERPRETED if self.small else {}))
 

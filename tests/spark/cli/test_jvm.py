@@ -48,7 +48,8 @@ def test_the_users_own_java_options_stand(tmp_path, monkeypatch):
     monkeypatch.setenv("SPARK_SUBMIT_OPTS", "-Darrow.enable_unsafe_memory_access=false")
     assert ClassArchive.of(HOME) is None
     (tmp_path / "conf" / "spark-defaults.conf").write_text(
-        "spark.driver.extraJavaOptions -XX:+UseG1GC -XX:MaxMetaspaceSize=200m"
+        "spark.driver.extraJavaOptions -XX:+UseG1GC -XX:MaxMetaspaceSize=200m "
+        "-XX:ReservedCodeCacheSize=64m"
     )
     assert quick_options(HOME, local=True, small=True) == []
 
