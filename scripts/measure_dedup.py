@@ -14,7 +14,6 @@ import pandas as pd
 from bench.states import clusters
 from training.sites import NAMES, site
 
-from wed_spark import build_corpus
 from wed_spark.cli.app import run
 from wed_spark.cli.session import Session
 
@@ -40,8 +39,8 @@ if __name__ == "__main__":
     parser.add_argument("--site", choices=NAMES, default="hadoop")
     parser.add_argument("--nights", type=int, default=30)
     given = parser.parse_args()
-    posts = site(given.data, given.site).posts.sort_values(["created", "qid"])
-    found = build_corpus(posts.question, posts.qid, posts.body, times=posts.created).duplicates()
+    chosen = site(given.data, given.site)
+    posts, found = chosen.posts.sort_values(["created", "qid"]), chosen.corpus().duplicates()
     alone = found.set_index("id").cluster_id.sort_index()
     session = Session("dedup", None, [str(Path(__file__))])
     session.wait()

@@ -126,8 +126,7 @@ class Measures:
         model = (
             with_vectors(self._school.fit(without=name)) if self._model.spec.judge else self._model
         )
-        posts = site(self._data, name).posts
-        return build_corpus(posts.question, posts.qid, posts.body, model, times=posts.created)
+        return site(self._data, name).corpus(model)
 
 
 def _rates(places: Sequence[Any]) -> str:

@@ -56,7 +56,7 @@ class Lexicon:
         return self._classify()[2]
 
     def add(self, tokens: Sequence[str]) -> Ints | None:
-        """Return every token's id. Return None, and change nothing, if the new ones would not fit."""
+        """Return every token's id. If the new ones do not fit, return None and change nothing."""
         unseen = list(dict.fromkeys(filterfalse(self.ids.__contains__, tokens)))
         heads = {token: self.synonyms[token] for token in self.synonyms.keys() & unseen}
         named = dict.fromkeys(map(heads.get, unseen, unseen)) if heads else unseen

@@ -7,6 +7,10 @@ from pathlib import Path
 import pandas as pd
 from bench.data import banking, quora, quora_half
 
+from wed_spark import build_corpus
+from wed_spark.engine.corpus import Corpus
+from wed_spark.model.loading import Model
+
 LABELS = Path(__file__).with_name("labels")
 NAMES = ("titanium", "travel", "hadoop", "askubuntu", "quantum", "quora", "banking", "mattress")
 _FOLDERS = {
@@ -23,6 +27,12 @@ class Site:
     name: str
     posts: pd.DataFrame
     links: pd.DataFrame
+
+    def corpus(self, model: Model | str = "default") -> Corpus:
+        """Build it as a user would, who names no bodies where there are none."""
+        posts = self.posts
+        bodies = posts.body if posts.body.notna().any() else None
+        return build_corpus(posts.question, posts.qid, bodies, model, times=posts.created)
 
     def labels(self) -> pd.DataFrame:
         """Return the project's model-labelled pairs: qid1, qid2, is_duplicate and drawn_from."""

@@ -10,8 +10,8 @@ from wed_core import kernel
 from wed_core.arrays import Bools, Floats
 from wed_core.blocks import Block
 from wed_core.features import order
-from wed_core.features.order import counts, order_of
 from wed_core.features import sums as s
+from wed_core.features.order import counts, order_of
 from wed_core.measure import Measure
 from wed_core.relations import classes as c
 from wed_core.relations import kinds as k

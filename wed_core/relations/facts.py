@@ -112,7 +112,7 @@ class Facts:
         return word if self.dictionary.is_code(word) else word[:-1]
 
     def _traits(self, ids: Ints) -> Ints:
-        """Set a bit for each of three kinds of word, and for a hash of each key that may be shared."""
+        """Set a bit for each of three kinds of word, and for a hash of each shareable key."""
         own, base, stem, classes = self.own[ids], self.base[ids], self.stem[ids], self.classes[ids]
         paired, counterpart, size = self.dictionary.is_paired, self.counterpart[ids], self.size[ids]
         has_parent = (self.dictionary.parents[0, base] > 0) & (classes & c.THING > 0)

@@ -60,7 +60,7 @@ def build_corpus(
         loaded,
         names,
         answers,
-        Rules(dedup_threshold(loaded.spec)),
+        Rules(dedup_threshold(loaded.spec), bodies is not None),
     )
 
 

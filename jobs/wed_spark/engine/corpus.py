@@ -48,6 +48,7 @@ class Rules:
     """How a corpus was made. `markup` is the column that is HTML, and `window` is in days."""
 
     threshold: float
+    bodies: bool
     within: Sequence[str] = ()
     markup: str | None = None
     window: float = np.inf
@@ -138,7 +139,7 @@ class Corpus:
         ).threshold
         scored = self._by_age[self._posts["status"].to_numpy()[self._by_age] == OK]
         posts, anchor = self._posts.take(scored), np.arange(len(self))
-        aim = Aim.to_merge(self.model.spec, limit, posts["body_vector"].null_count < len(posts))
+        aim = Aim.to_merge(self.model.spec, limit, self._rules.bodies)
         with self._judges.lent() as judge:
             a, b, scores = map(
                 np.array, grouped(judge, posts, self._tenants, aim).members().columns

@@ -73,7 +73,7 @@ def bounded_words(of_words: Floats, logits: Floats, cosines: Floats) -> Floats:
 
 
 def _leaves(tree: Any, features: int) -> int:
-    """Check a tree and count its leaves. A model has thousands of nodes, so plain ones pass fast."""
+    """Check a tree and count its leaves. Of its many nodes, the plain ones pass fast."""
     leaves, nodes = 0, [tree]
     for node in nodes:
         if isinstance(node, list):

@@ -46,7 +46,8 @@ class StoredCorpus(Corpus):
             posts = pa.table({name: _whole(cells.pop(name)) for name in list(cells)})
             posts = posts.append_column("group", posts["cluster"])
         columns, self._state, self.run = manifest.columns, state, state.number
-        rules = Rules(threshold, columns.within, columns.markup, manifest.window or np.inf)
+        window = manifest.window or np.inf
+        rules = Rules(threshold, bool(columns.body), columns.within, columns.markup, window)
         super().__init__(posts, tenants, model, posts["id"], posts["cluster_id"], rules)
         pa.default_memory_pool().release_unused()
 

@@ -83,9 +83,7 @@ def _merge_scores(site: Shelved, model: Model, threshold: float) -> Floats:
     """Return the best score of each post that has an earlier duplicate, falling. Copies aside."""
     judge, posts = Judge(model.scorer()), site.posts
     own = (originals(posts) == np.arange(len(posts))) & np.array(posts["vector"].is_valid())
-    aim = replace(
-        Aim.to_merge(model.spec, threshold, posts["body_vector"].null_count < len(posts)), top=0
-    )
+    aim = replace(Aim.to_merge(model.spec, threshold, site.typed.body.notna().any()), top=0)
     best = np.zeros(len(posts))
     for pairs in shortlists(judge, posts, np.flatnonzero(own)[-_POSTS_COUNTED:], site.tenants, aim):
         for rows in judged_pairs(judge, posts, pairs, aim):

@@ -13,6 +13,7 @@ from tests.samples import ROOT
 from wed_spark import WedError, build_corpus, load_model
 from wed_spark.engine.duplicates import described
 from wed_spark.engine.judge import STOPS, Judge
+from wed_spark.engine.ranking import Aim
 
 FILES = sorted(Path(__file__).with_name("posts").glob("*.csv"))
 MODEL = load_model()
@@ -102,6 +103,15 @@ def test_a_suggestion_in_the_same_words_says_how_it_differs():
     posts = described(scorer, table)[0]
     verdicts = Judge(scorer).verdicts(posts[:1], posts[1:], hopeless=0.5)
     assert verdicts.score[0] < 0.5 and STOPS[verdicts.stop[0]] == "direction"
+
+
+def test_one_long_title_does_not_deepen_the_search_for_all_the_others(monkeypatch):
+    aims, make = [], Aim.to_merge
+    monkeypatch.setattr(Aim, "to_merge", lambda *given: aims.append(make(*given)) or aims[-1])
+    for titles in (ASKS, [*ASKS, " ".join(ASKS * 3)]):
+        build_corpus(titles).duplicates()
+    build_corpus(ASKS, bodies=[None] * len(ASKS)).duplicates()
+    assert aims[0] == aims[1] != aims[2]
 
 
 def test_an_faqs_phrasings_are_one_answer_and_a_strange_ticket_gets_none():
