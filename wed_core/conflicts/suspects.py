@@ -44,7 +44,7 @@ def conflicts(
     for rule, row in zip(rules, suspected, strict=True):
         if rule.pattern:
             row &= typed.matching(rule.pattern)
-    if not len(read := suspected.any(axis=0).nonzero()[0]):
+    if not len(read := np.flatnonzero(suspected.any(axis=0))):
         return
     columns = chosen.nonzero()[0][read]
     pairs = readings(columns, signs.matching, signs.asks, signs.facts, typed.texts(read))

@@ -160,11 +160,11 @@ class Surveyor:
             rows = rows.join(marks, key, "left")
         own = {letters(n) for n in (self.columns.id, self.columns.text, self.columns.body) if n}
         carry = [name for name in self.columns.carry if letters(name) not in own]
-        values = (F.substring(F.col("carried")[n].cast("string"), 1, _VALUE_SHOWN) for n in carry)
+        cells = (F.substring(F.col("carried")[n].cast("string"), 1, _VALUE_SHOWN) for n in carry)
         rows = rows.where("by_seq or by_name").select(
             *_LISTED, *_CALL, *COLUMNS, "last_7_days", "previous_7_days",
             F.substring("body", 1, MAX_CELL + 1).alias("body"),
-            F.array(*values).cast("array<string>").alias("values"),
+            F.array(*cells).cast("array<string>").alias("values"),
         )  # fmt: skip
         found = collected(rows).to_pylist()
         seq_of = {row["name"]: row["seq"] for row in found}
@@ -174,7 +174,7 @@ class Surveyor:
             text, carried = row["text"] or "", dict(zip(carry, row["values"], strict=True))
             return s.Entry(
                 Post(row["name"], text[: MAX_CELL + 1], row["body"], carried, date, row["size"]),
-                *(row[name] for name in (*_LISTED[2:], *_CALL)),
+                **{name: row[name] for name in (*_LISTED[2:], *_CALL)},
                 weeks=(row["last_7_days"], row["previous_7_days"]),
                 offers=[s.Offer(seq_of[id], *more) for id, *more in offers.get(row["name"], ())],
                 described={name: row[name] for name in COLUMNS},

@@ -171,7 +171,7 @@ class MatchJob:
             if isinstance(against, State):
                 against.check()
                 count = against.manifest.totals.questions
-                origin = {"name": self.state, "run": against.number}
+                origin: dict[str, Any] = {"name": self.state, "run": against.number}
             else:
                 inputs.append(rest := against.read(keep))
                 found = replace(found, held=measured(found.held, rest.frame, against.name))

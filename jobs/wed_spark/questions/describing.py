@@ -115,7 +115,7 @@ class Describer:
                         total.add(more)
                     yield from _located(table, known())
 
-            schema = nullable(StructType([*posts.schema, *DESCRIBED[:-1], *_LOCATED]))
+            schema = nullable(StructType([*posts.schema, *DESCRIBED.fields[:-1], *_LOCATED]))
             posts = posts.mapInArrow(describe_some, schema).drop("raw", "brought")
             posts = self.work.keep(then(posts))
         warn_if_foreign(self.model, Languages(*map(int, (total.value for total in seen))))
