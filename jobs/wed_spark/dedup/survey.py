@@ -60,11 +60,11 @@ class Surveyor:
         def sift(batches: Batches) -> Iterator[pa.RecordBatch]:
             held: list[pa.Table] = []
             for posts in chunks(batches, _POSTS_AT_ONCE):
-                held = [sifted(pa.concat_tables([*held, posts]), heights)]
+                held = [sifted([*held, posts], heights)]
             yield from held[0].combine_chunks().to_batches() if held else ()
 
         rows = self._in_piles().coalesce(_MOST_TASKS)
-        posts = sifted(collected(rows.mapInArrow(sift, nullable(rows.schema))), heights)
+        posts = sifted([collected(rows.mapInArrow(sift, nullable(rows.schema)))], heights)
         found, seqs = tops(posts, heights), posts["seq"].fill_null(0).to_numpy()
         shown = [at for (_, pile), rows in found.items() if pile != s.NEWEST for at in rows]
         whole = posts.take(pa.array(shown, pa.int64()))

@@ -32,9 +32,10 @@ def tops(posts: pa.Table, heights: Heights) -> dict[tuple[str, str], Ints]:
     return found
 
 
-def sifted(posts: pa.Table, heights: Heights) -> pa.Table:
+def sifted(parts: Sequence[pa.Table], heights: Heights) -> pa.Table:
     """Return a row for each `Cell`, which has no `seq`, and the `tops`, which count no `posts`."""
+    posts = pa.concat_tables(parts, promote_options="default")
     cells = posts.group_by(Cell._fields[:-1], use_threads=False).aggregate([("posts", "sum")])
     kept = posts.take(np.unique(np.concatenate([*tops(posts, heights).values()])))
-    parts = kept.drop_columns("posts"), cells.rename_columns(Cell._fields)
-    return pa.concat_tables(parts, promote_options="default").select(posts.schema.names)
+    both = kept.drop_columns("posts"), cells.rename_columns(Cell._fields)
+    return pa.concat_tables(both, promote_options="default").select(posts.schema.names)

@@ -22,8 +22,12 @@ def test_sifting_in_parts_keeps_the_top_of_each_pile_and_every_count(seed, parts
         for seq in random.permutation(60).tolist()
     ]
     posts = pa.Table.from_pylist(rows)
-    some = [sifted(posts.take(at), HEIGHTS) for at in np.array_split(np.arange(60), parts)]
-    kept = sifted(pa.concat_tables(some), HEIGHTS)
+    at = posts.schema.get_field_index("posts")  # Spark knows that this is never null
+    posts = posts.cast(posts.schema.set(at, pa.field("posts", pa.int64(), False)))
+    held = []
+    for some in np.array_split(np.arange(60), parts):
+        held = [sifted([*held, posts.take(some)], HEIGHTS)]
+    kept = sifted(held, HEIGHTS)
     found = {key: kept["seq"].take(at).to_pylist() for key, at in tops(kept, HEIGHTS).items()}
 
     def first(pile, count, **alike):
