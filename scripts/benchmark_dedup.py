@@ -17,7 +17,7 @@ from pathlib import Path
 import pandas as pd
 from bench.data import quora_rates, spliced_questions
 from bench.processes import BIN, ROOT, Measured, alternate, measure, print_ratio
-from bench.states import clusters, latest_run, near_copies, planted, share_of_planted
+from bench.states import clusters, latest_run, near_copies, planted, planted_recall
 
 _VERDICT = """
 from wed_spark import load_model
@@ -161,9 +161,11 @@ class Bench:
         if not (state / "latest.json").exists():
             source = self._file(f"corpus-{size}", partial(planted, self._data, size))
             took = self._dedup(checkout, source, state)
-            found, pairs = share_of_planted(self._data, pd.read_parquet(source), clusters(state))
-            print(f"{checkout}, a first run on {size:,}: {_costs(took)}")
-            print(f"  found {found:.3f} of {pairs:,} planted; {_steps(state)}", flush=True)
+            print(
+                f"{checkout}, a first run on {size:,}: {_costs(took)}; {_steps(state)}", flush=True
+            )
+            if checkout == "now":
+                print(f"  {planted_recall(pd.read_parquet(source), state)}", flush=True)
         return state
 
     def _add(self, checkout: str, state: Path, new: Path) -> Measured:

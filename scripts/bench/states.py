@@ -5,9 +5,17 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from bench.data import quora, quora_half, spliced_questions
 from wed_spark import load_model
+from wed_spark.engine.candidates import Queries, Shelf
+from wed_spark.engine.judge import Judge
+from wed_spark.engine.ranking import Aim, ranked, shortlist
+from wed_spark.state.files import ArrowPlace
+from wed_spark.state.opening import current_rule, newest_run
+from wed_spark.state.segments import read_segments
 
 _FILLERS = "please now today really again quickly simply easily just also soon here".split()
 _PLANTED = 5_000
@@ -42,14 +50,33 @@ def planted(data: Path, count: int) -> pd.DataFrame:
     return questions
 
 
-def share_of_planted(
-    data: Path, questions: pd.DataFrame, groups: pd.DataFrame
-) -> tuple[float, int]:
-    """Of the planted questions that match an earlier kept one, return the share not kept too."""
-    place, pairs = questions.query("origin >= 0").set_index("origin").qid, _plants(data)
-    older, younger = np.sort([place[pairs.qid1], place[pairs.qid2]], axis=0)
-    due = np.unique(younger[groups.cluster_id[older].to_numpy() == older])
-    return float(np.mean(groups.cluster_id[due].to_numpy() != due)), len(due)
+def planted_recall(questions: pd.DataFrame, folder: Path) -> str:
+    """Search the planted questions by brute force. Of its merges, what do index and run find?"""
+    state = newest_run(ArrowPlace.of(folder))
+    posts, tenants, (model, threshold) = read_segments(state), state.tenants(), current_rule(state)
+    assert posts is not None
+    posts = posts.append_column("self", posts["seq"]).append_column("group", posts["cluster"])
+    shelf, seqs = Shelf(posts, tenants), posts["seq"].to_numpy()
+    judge, aim = Judge(model.scorer()), Aim.to_merge(model.spec, threshold, bodies=False)
+    real = posts.filter(np.isin(posts["id"], questions.query("origin >= 0").qid))
+    ever = np.full(len(real), np.inf)
+    for name, values in {"limit": real["seq"], "since": -ever, "until": ever}.items():
+        real = real.append_column(name, pa.array(values))
+
+    def merges(exact: bool) -> set[int]:
+        found = shelf.candidates(Queries.of(real, tenants, aim.depth, exact), judge.nearness)
+        pairs = shortlist(np.concatenate(list(found)), aim)
+        rows = (shelf.by_age[seqs.searchsorted(pairs[side], sorter=shelf.by_age)] for side in "ab")
+        best = ranked(judge, pairs, posts.take(next(rows)), posts.take(next(rows)), aim)
+        return set(best.filter(best["duplicate"])["a"].to_pylist())
+
+    due, merged = merges(True), real.filter(pc.field("seq") != pc.field("anchor"))["seq"]
+    by_index, by_run = (
+        len(due & found) / len(due) for found in (merges(False), {*merged.to_pylist()})
+    )
+    return (
+        f"of {len(due):,} planted merges, the index finds {by_index:.3f} and the run {by_run:.3f}"
+    )
 
 
 def _plants(data: Path) -> pd.DataFrame:
