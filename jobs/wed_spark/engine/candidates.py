@@ -106,16 +106,18 @@ class Queries:
 
 def _indexed(posts: Posts) -> tuple[Ints, Ints, Floats, np.ndarray]:
     """Return row, term, weight and marks of what posts are found by. Weights have length 1."""
-    marks = posts.terms.data.view(t.MARK)
-    is_key = marks["weight"] | marks["flags"] == 0
-    wanted = is_key | (t.has(marks, t.OWN) & t.at_most(marks, _COMMONEST))
-    rows = np.repeat(np.arange(len(posts), dtype=np.int32), np.diff(posts.terms.indptr))[wanted]
-    marks = posts.terms.data[wanted].view(t.MARK)
+    at = np.flatnonzero(t.at_most(posts.terms.data.view(t.MARK), _COMMONEST))
+    marks = posts.terms.data[at].view(t.MARK)
+    at = at[(marks["weight"] | marks["flags"] == 0) | t.has(marks, t.OWN)]
+    rows = np.arange(len(posts), dtype=np.int32).repeat(
+        np.diff(at.searchsorted(posts.terms.indptr))
+    )
+    marks = posts.terms.data[at].view(t.MARK)
     subject, rest = (posts.sums[:, t.SUMS.index(f"{n}_squares")] for n in ("subject", "rest"))
     weights = t.weights_of(marks) * (t.has(marks, t.SUBJECT) + np.float32(1))
     weights /= np.sqrt(4 * subject + rest + np.float32(1e-6))[rows]
-    weights[is_key[wanted]] = _OF_A_KEY
-    return rows, posts.terms.indices[wanted], weights, marks
+    weights[marks["weight"] | marks["flags"] == 0] = _OF_A_KEY
+    return rows, posts.terms.indices[at], weights, marks
 
 
 def _within(codes: Ints, terms: Ints) -> Ints:

@@ -36,6 +36,7 @@ class Posts:
     sums: Floats  # (posts, `terms.SUMS`)
     subjects: Ints  # (posts, dimensions), as is the next
     rests: Ints | None
+    with_rest: Bools  # which of them say more than their subject
     searched: Ints  # what candidates are found by
     embedded: bool  # whether that is a sentence encoder's
     times: Floats  # in seconds; NaN if unknown
@@ -51,6 +52,7 @@ class Posts:
             to_matrix(posts["sums"], np.float32).reshape(-1, len(t.SUMS)),
             to_matrix(posts["vector"]),
             some_matrix(posts["body_vector"]),
+            np.asarray(posts["body_vector"].is_valid()),
             search_vectors(posts),
             posts["embedding"].null_count < len(posts),
             posts["time"].to_numpy(),
@@ -59,11 +61,6 @@ class Posts:
 
     def __len__(self) -> int:
         return len(self.keys)
-
-    @cached_property
-    def with_rest(self) -> Bools:
-        """Which of them say more than their subject."""
-        return np.zeros(len(self), bool) if self.rests is None else np.any(self.rests, axis=1)
 
 
 @dataclass(frozen=True)

@@ -218,4 +218,4 @@ def _bodies(posts: Posts) -> Ints:
     """Under a vague title, the body's opening is part of the subject."""
     borrowed = posts.sums[:, SUMS.index("borrowed"), None] > 0
     rests = np.zeros_like(posts.subjects) if posts.rests is None else posts.rests
-    return np.where(borrowed, blended(posts.subjects, posts.rests), rests)
+    return np.where(borrowed, blended(posts.subjects, posts.rests, posts.with_rest), rests)

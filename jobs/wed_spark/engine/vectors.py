@@ -18,11 +18,11 @@ def units(vectors: Ints) -> Floats:
     return floats
 
 
-def blended(subjects: Ints, rests: Ints | None) -> Ints:
+def blended(subjects: Ints, rests: Ints | None, present: Bools) -> Ints:
     """Return one vector a post. One without a body keeps its subject's."""
     if rests is None:
         return subjects
-    vectors, with_rest = subjects.copy(), np.flatnonzero(rests.any(axis=1))
+    vectors, with_rest = subjects.copy(), np.flatnonzero(present)
     for start in range(0, len(with_rest), ROWS_AT_ONCE):
         rows = with_rest[start : start + ROWS_AT_ONCE]
         vectors[rows] = quantised(units(subjects[rows]) + _BODY_WEIGHT * units(rests[rows]))
@@ -32,7 +32,8 @@ def blended(subjects: Ints, rests: Ints | None) -> Ints:
 def search_vectors(posts: pa.Table) -> Ints:
     """Return what described posts are searched by: their embeddings, or else their word vectors."""
     kind = "embedding" if posts["embedding"].null_count < len(posts) else "vector"
-    return blended(to_matrix(posts[kind]), some_matrix(posts[f"body_{kind}"]))
+    rests = posts[f"body_{kind}"]
+    return blended(to_matrix(posts[kind]), some_matrix(rests), np.asarray(rests.is_valid()))
 
 
 def to_column(matrix: Ints, present: Bools | None = None) -> pa.Array:
@@ -50,7 +51,9 @@ def packed(values: Ints, sizes: Ints, present: Bools) -> pa.Array:
 
 def unpacked(column: pa.Array | pa.ChunkedArray, kind: type) -> tuple[Ints, Ints]:
     """Return a binary column's bytes as one array of `kind`, and where each row's begin and end."""
-    whole = column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
+    whole = column
+    if isinstance(whole, pa.ChunkedArray):  # combining copies even a single chunk
+        whole = whole.chunk(0) if whole.num_chunks == 1 else whole.combine_chunks()
     if not len(whole):
         return np.zeros(0, kind), np.zeros(1, np.int64)
     _, offsets, data = whole.buffers()

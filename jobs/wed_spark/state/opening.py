@@ -29,12 +29,13 @@ class StoredCorpus(Corpus):
 
     def __init__(self, state: State) -> None:
         (model, threshold), manifest = current_rule(state), state.manifest
-        posts, tenants = read_segments(state), state.tenants()
+        outdated = manifest.format < FORMAT or newer_model(state)
+        posts, tenants = read_segments(state, () if outdated else _UNREAD), state.tenants()
         if posts is None:
             none = build_corpus([], model=model)._posts
             posts = none.append_column("id", none["seq"]).append_column("cluster_id", none["seq"])
         else:
-            if manifest.format < FORMAT or newer_model(state):
+            if outdated:
                 bare = posts.drop_columns([*DESCRIPTION.names, "cell"])
                 posts, tenants = described(model.scorer(), bare)
             elif manifest.columns.embedding:  # which a query lacks, so the word vectors need cells

@@ -1,6 +1,6 @@
 """A state's questions as Arrow tables."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -11,10 +11,10 @@ from wed_spark.state.runs import Damaged, State
 from wed_spark.state.upgrading import upgraded_rows
 
 
-def read_segments(state: State) -> pa.Table | None:
+def read_segments(state: State, without: Collection[str] = ()) -> pa.Table | None:
     """Return the questions that count, in the newest format, and check that they are all there."""
     state.check()
-    parts = list(_live(state))
+    parts = list(_live(state, without))
     require_count(state, sum(map(len, parts)))
     if not sum(map(len, parts)):
         return None
@@ -30,10 +30,10 @@ def require_count(state: State, found: int) -> None:
         raise Damaged(place, f"lacks a part: it has {found:,} questions, not {recorded:,}")
 
 
-def _live(state: State) -> Iterator[pa.Table]:
-    dropped = _table(state, file, ["file", "seq"]) if (file := state.manifest.dropped) else None
+def _live(state: State, without: Collection[str]) -> Iterator[pa.Table]:
+    dropped = _table(state, file) if (file := state.manifest.dropped) else None
     for segment in state.manifest.segments:
-        table = _table(state, segment, None)
+        table = _table(state, segment, without)
         if segment.dropped and dropped is not None:
             gone = dropped["seq"].filter(pc.equal(dropped["file"], segment.name))
             table = table.filter(pc.invert(pc.is_in(table["seq"], gone.combine_chunks())))
@@ -44,14 +44,14 @@ def require_readable(state: State) -> None:
     """Read every page of a run's questions, and name the first file that is damaged."""
     state.check()
     for file in filter(None, (state.manifest.dropped, *state.manifest.segments)):
-        _table(state, file, None)
+        _table(state, file)
 
 
-def _table(state: State, file: File, columns: list[str] | None) -> pa.Table:
+def _table(state: State, file: File, without: Collection[str] = ()) -> pa.Table:
     content = (state.root / file.path).read()  # if this fails, the fault is not the file's
     try:
         parquet = pq.ParquetFile(pa.BufferReader(content), page_checksum_verification=True)
-        return parquet.read(columns).select(columns or parquet.schema_arrow.names)
+        return parquet.read([name for name in parquet.schema_arrow.names if name not in without])
     except MemoryError:
         raise
     except (pa.ArrowException, OSError, KeyError, UnicodeError) as error:
