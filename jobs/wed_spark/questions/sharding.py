@@ -30,7 +30,7 @@ def sharded(
 
     def routed(rows: DataFrame, asks: bool, region: str, copy: str) -> DataFrame:
         both = rows.join(table, "scope").withColumn("region", F.expr(region))
-        task = F.array(*map(F.lit, keys))[(F.col("first") + F.col("region")) * copies + F.col("n")]
+        task = F.get(F.array(*map(F.lit, keys)), F.expr(f"int((first + region) * {copies} + n)"))
         both = both.withColumn("n", F.expr(copy)).withColumns({"task": task, "ask": F.lit(asks)})
         return both.select(*rows.drop("regions").columns, "task", "ask")
 
