@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
+from wed_core.arrays import Ints
 from wed_spark.dedup.posts import Posts
 from wed_spark.dedup.rules import Rule
 from wed_spark.engine.cells import probe_count
@@ -110,7 +110,12 @@ class Grouper:
             if more.isEmpty():
                 break
             found = self._grouped(work.union(*(matches := [*matches, more])))
-        return self._with_places(found.where("not doubt").drop("doubt"), pairs)
+        members = found.where("not doubt").drop("doubt")
+        if np.isfinite(self.search.aim.window):  # a copy that heads a group may be no match's `b`
+            own = self.pending.select(F.col("seq").alias("b"), "id")
+            members = members.join(work.lookup(own, self.search.count), "b", "left")
+            members = members.withColumn("b_id", F.coalesce("b_id", "id")).drop("id")
+        return self._with_places(members, pairs)
 
     def _copies(self) -> DataFrame:
         first, days = F.col("original"), (F.col("time") - F.col("original.time")) / DAY
@@ -130,7 +135,7 @@ class Grouper:
                 grouping = Grouping.of(table, ties and ties(), window)
                 members, doubts = grouping.members(), grouping.doubts()
                 both = pa.concat_tables([members, doubts], promote_options="default")
-                ids = table["b_id"].take(pc.index_in(both["b"], table["b"].combine_chunks()))
+                ids = table["b_id"].take(_rows_of(both["b"].to_numpy(), table["b"].to_numpy()))
                 both = both.append_column("b_id", ids).append_column(
                     "doubt", both["score"].is_null()
                 )
@@ -165,6 +170,13 @@ class Grouper:
             .withColumns(places)
             .drop("best")
         )
+
+
+def _rows_of(wanted: Ints, values: Ints) -> pa.Array:
+    """Return a row that has each value, or null. Arrow's `index_in` takes far more memory."""
+    order = np.argsort(values)
+    rows = order.take(values[order].searchsorted(wanted), mode="clip")
+    return pa.array(rows, mask=values[rows] != wanted)
 
 
 def with_doubts(search: Search, staying: DataFrame, members: int) -> tuple[DataFrame, int]:

@@ -16,7 +16,7 @@ from wed_spark.engine.ties import Ties
 
 STORED = -(2**62)  # added to a stored post's seq, it gives a place before all of tonight's
 MATCHES = ["a", "b", "score", "equal", "days"]  # post `a` is so many days later than `b`
-MAX_MATCHES = 10_000_000  # of one run: one task holds them, at about 60 bytes each
+MAX_MATCHES = 10_000_000  # of one run: one task holds them, at about 150 bytes each
 ROUNDS = 2  # of judging the `doubts`
 
 
@@ -33,13 +33,14 @@ class Grouping:
     def of(cls, matches: pa.Table, ties: Ties | None = None, window: float = np.inf) -> "Grouping":
         """Group by the `MATCHES`, which may come in any order. `window` is in days."""
         a, b, scores, equal, days = (matches[name].to_numpy() for name in MATCHES)
-        order, posts = np.lexsort((b, ~equal, -scores.round(5), a)), np.union1d(a, b)
-        a, b = posts.searchsorted(a[order]), posts.searchsorted(b[order])
+        order, posts = np.lexsort((b, ~equal, -scores.round(5), a)), _distinct(a, b)
+        a, b = (posts.searchsorted(side[order]).astype(np.int32) for side in (a, b))
         anchor, score, since = np.arange(len(posts)), np.ones(len(posts)), np.zeros(len(posts))
         seq, to, sure, later = _cells(posts % -STORED, anchor, score, since)
         heirs: dict[int, int] = {}  # copies that could not follow their original
-        columns = a, b, scores[order], equal[order], np.nan_to_num(days[order])
-        for post, other, value, is_copy, apart in zip(*_cells(*columns), strict=True):
+        scores, equal, days = scores[order], equal[order], np.nan_to_num(days[order], copy=False)
+        columns = _cells(a, b, scores, equal, days)
+        for post, other, value, is_copy, apart in zip(*columns, strict=True):
             if to[post] != post or (to[other] != other and not is_copy):
                 continue
             head, value, apart = to[other], min(value, sure[other]), apart + later[other]
@@ -75,9 +76,18 @@ class Grouping:
         while (root != (higher := root[root])).any():
             root = higher
         asking = np.flatnonzero(root[anchor] != anchor)
-        pairs = np.r_[asking << 32 | root[anchor[asking]], asking << 32 | above[anchor[asking]]]
-        pairs = np.setdiff1d(pairs, a << 32 | b)
+        pairs = _distinct(*(asking << 32 | other[anchor[asking]] for other in (root, above)))
+        judged = np.append(a.astype(np.int64) << 32 | b, 2**62)  # no search runs off it
+        judged.sort()
+        pairs = pairs[judged[judged.searchsorted(pairs)] != pairs]
         return pa.table([self.posts[pairs >> 32], self.posts[pairs & 0xFFFFFFFF]], ["a", "b"])
+
+
+def _distinct(*arrays: Ints) -> Ints:
+    """NumPy's own set operations hash, in several times the memory."""
+    values = np.concatenate(arrays)
+    values.sort()
+    return values[starts_of(values)]
 
 
 def _cells(*arrays: np.ndarray) -> list[Any]:

@@ -59,6 +59,14 @@ def test_a_corpus_with_cells_gets_the_engines_groups_and_a_small_night_finds_the
     assert sum(len(rows_of(file)) for file in state.glob("segments/2-*/*.parquet")) < 20
 
 
+def test_a_copy_that_the_window_parts_from_its_original_names_its_own_group(dedup, file, tmp_path):
+    days = "01-01", "01-20", "02-05", "02-06"
+    lines = [f"{id},Publish the release notes,2024-{day}" for id, day in enumerate(days, 1)]
+    posts = file("posts.csv", "qid,question,at", *lines)
+    dedup("--input", posts, "--time", "at", "--window", 30).done()
+    assert groups(tmp_path / "state") == {"1": "1", "2": "1", "3": "3", "4": "3"}
+
+
 def test_a_window_parts_tasks_that_recur_and_groups_count_their_weeks(dedup, file, tmp_path):
     state, task = tmp_path / "state", "Publish the release notes"
     days = {5: "01-01", 4: "01-20", 3: "03-01", 2: "03-10", 1: "03-14"}
