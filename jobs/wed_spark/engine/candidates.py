@@ -21,7 +21,7 @@ from wed_spark.engine import terms as t
 from wed_spark.engine.cells import nearest_cells, probe_count, regions_of
 from wed_spark.engine.evidence import Pairs, Posts
 from wed_spark.engine.nearest import Asking, Search, Targets
-from wed_spark.engine.sorting import best_of, places_in, starts_of
+from wed_spark.engine.sorting import best_of, distinct, places_in, starts_of
 from wed_spark.engine.statistics import Tenant, Tenants, rows_by_scope
 from wed_spark.engine.vectors import to_matrix
 
@@ -169,8 +169,7 @@ class Shelf:
             ("by_time", *self._by_vector(queries, lately, 0)),
             *(("by_words", *some) for some in self._by_words(queries)),
         ]
-        keys = np.sort(np.concatenate([a << 32 | b for _, a, b, _ in found]))
-        keys = keys[starts_of(keys)]
+        keys = distinct(*(a << 32 | b for _, a, b, _ in found))
         pairs = np.zeros(len(keys), CANDIDATE)
         for way in _WAYS:
             pairs[way] = -np.inf

@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from wed_core.arrays import Floats, Ints
-from wed_spark.engine.sorting import starts_of
+from wed_spark.engine.sorting import distinct, starts_of
 from wed_spark.engine.ties import Ties
 
 STORED = -(2**62)  # added to a stored post's seq, it gives a place before all of tonight's
@@ -33,7 +33,7 @@ class Grouping:
     def of(cls, matches: pa.Table, ties: Ties | None = None, window: float = np.inf) -> "Grouping":
         """Group by the `MATCHES`, which may come in any order. `window` is in days."""
         a, b, scores, equal, days = (matches[name].to_numpy() for name in MATCHES)
-        order, posts = np.lexsort((b, ~equal, -scores.round(5), a)), _distinct(a, b)
+        order, posts = np.lexsort((b, ~equal, -scores.round(5), a)), distinct(a, b)
         a, b = (posts.searchsorted(side[order]).astype(np.int32) for side in (a, b))
         anchor, score, since = np.arange(len(posts)), np.ones(len(posts)), np.zeros(len(posts))
         seq, to, sure, later = _cells(posts % -STORED, anchor, score, since)
@@ -76,18 +76,11 @@ class Grouping:
         while (root != (higher := root[root])).any():
             root = higher
         asking = np.flatnonzero(root[anchor] != anchor)
-        pairs = _distinct(*(asking << 32 | other[anchor[asking]] for other in (root, above)))
+        pairs = distinct(*(asking << 32 | other[anchor[asking]] for other in (root, above)))
         judged = np.append(a.astype(np.int64) << 32 | b, 2**62)  # no search runs off it
         judged.sort()
         pairs = pairs[judged[judged.searchsorted(pairs)] != pairs]
         return pa.table([self.posts[pairs >> 32], self.posts[pairs & 0xFFFFFFFF]], ["a", "b"])
-
-
-def _distinct(*arrays: Ints) -> Ints:
-    """NumPy's own set operations hash, in several times the memory."""
-    values = np.concatenate(arrays)
-    values.sort()
-    return values[starts_of(values)]
 
 
 def _cells(*arrays: np.ndarray) -> list[Any]:

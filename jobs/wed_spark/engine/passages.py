@@ -16,7 +16,7 @@ from wed_core.arrays import Bools, Ints
 from wed_spark.engine import words as w
 from wed_spark.engine.chunks import Chunks
 from wed_spark.engine.cleaning import clean_bodies, clean_titles
-from wed_spark.engine.sorting import places_in, starts_of
+from wed_spark.engine.sorting import distinct, places_in, starts_of
 from wed_spark.engine.statistics import Tenant, Tenants, rows_by_scope
 from wed_spark.engine.words import Chunk
 
@@ -58,10 +58,9 @@ class Passages:
         said = ~chunks.has(w.VALUE)[chunks.words.chunk]
         where = chunks.words.chunk[said], np.flatnonzero(chunks.opens), at
         terms = np.concatenate([chunks.words.terms[said], self.line_terms, runs])
-        distinct = np.sort(self.post[np.concatenate(where)] << 32 | terms)
-        distinct = distinct[starts_of(distinct)]
+        held = distinct(self.post[np.concatenate(where)] << 32 | terms)
         keys, counts = np.unique(
-            self._tenant[distinct >> 32] << 32 | distinct & 0xFFFFFFFF, return_counts=True
+            self._tenant[held >> 32] << 32 | held & 0xFFFFFFFF, return_counts=True
         )
         cuts = keys.searchsorted(np.arange(1, len(self.scopes)) << 32)
         parts = np.split(keys.astype(np.uint32), cuts), np.split(counts.astype(np.int32), cuts)

@@ -12,6 +12,13 @@ def starts_of(values: Ints) -> Bools:
     return starts
 
 
+def distinct(*arrays: Ints) -> Ints:
+    """Return each value once, rising. NumPy's set operations hash, in several times the memory."""
+    values = np.concatenate(arrays)
+    values.sort()
+    return values[starts_of(values)]
+
+
 def places_in(values: Ints) -> Ints:
     """Number the entries from 0 within each run of equal values."""
     at = np.arange(len(values))
