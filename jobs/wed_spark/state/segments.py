@@ -31,7 +31,8 @@ def require_count(state: State, found: int) -> None:
 
 
 def _live(state: State, without: Collection[str]) -> Iterator[pa.Table]:
-    dropped = _table(state, file) if (file := state.manifest.dropped) else None
+    file = state.manifest.dropped
+    dropped = _table(state, file, only=["file", "seq"]) if file else None
     for segment in state.manifest.segments:
         table = _table(state, segment, without)
         if segment.dropped and dropped is not None:
@@ -47,11 +48,14 @@ def require_readable(state: State) -> None:
         _table(state, file)
 
 
-def _table(state: State, file: File, without: Collection[str] = ()) -> pa.Table:
+def _table(
+    state: State, file: File, without: Collection[str] = (), only: Collection[str] = ()
+) -> pa.Table:
     content = (state.root / file.path).read()  # if this fails, the fault is not the file's
     try:
         parquet = pq.ParquetFile(pa.BufferReader(content), page_checksum_verification=True)
-        return parquet.read([name for name in parquet.schema_arrow.names if name not in without])
+        names = [name for name in only or parquet.schema_arrow.names if name not in without]
+        return parquet.read(names).select(names)  # `read` passes over a column that is missing
     except MemoryError:
         raise
     except (pa.ArrowException, OSError, KeyError, UnicodeError) as error:
