@@ -38,12 +38,14 @@ def files_holding(state, *words):
 def kills(monkeypatch, state, run):
     """Run a command, and return a copy of the state from before each change to its files."""
     copies = []
+    # Other threads go on while the state is copied, and these files come and go with them.
+    fleeting = shutil.ignore_patterns("*lease-*", "_temporary")
 
     def noting(change):
         def changed(location, *arguments):
             if "lease-" not in location.uri:
                 copies.append(state.with_name(f"killed-{len(copies)}"))
-                shutil.copytree(state, copies[-1], ignore=shutil.ignore_patterns("lease-*"))
+                shutil.copytree(state, copies[-1], ignore=fleeting)
             return change(location, *arguments)
 
         return changed
