@@ -112,16 +112,16 @@ class Display:
 
     def advance(self, done: int, total: int, unit: str) -> None:
         """Move the bar or, in a log, write a line now and then."""
-        count = "" if unit == "tasks" else f"{min(done, total):,} of {total:,} {unit}"
+        count = f"{min(done, total):,} of {total:,} {unit}"
         self._bar.update(
             self._lines.task,
             completed=min(done, total - 0.01),
             total=total,
-            count=count,
+            count="" if unit == "tasks" else count,
         )
         if self._bar.disable and time.monotonic() - self._last_line > _LOG_LINE_EVERY:
             self._last_line = time.monotonic()
-            log.info(f"{count} done" if count else "Still at work")
+            log.info(f"{count} done")
 
     def close(self) -> None:
         """Take the bar away, before a result is printed."""

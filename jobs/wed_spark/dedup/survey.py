@@ -25,6 +25,7 @@ from wed_spark.storage.location import Location
 from wed_spark.tables.columns import letters
 
 _VALUE_SHOWN, _MOST_TASKS, _POSTS_AT_ONCE = 200, 8, 200_000
+_MOST_ROW_BYTES = 4_000  # with a tenant's name and an id
 _LISTED = "name", "size", "label", "seq", "scope", "anchor", "cluster", "group"
 _CALL = "other", "score", "bar", "stop", "tonight", "ticket"
 _UNDECIDED_FIRST = "if(measured is null, 0, 1e16d) + ticket"
@@ -64,20 +65,18 @@ class Surveyor:
             yield from held[0].combine_chunks().to_batches() if held else ()
 
         rows = self._in_piles().coalesce(_MOST_TASKS)
-        posts = sifted([collected(rows.mapInArrow(sift, nullable(rows.schema)))], heights)
+        with self.work.batches_of(_MOST_ROW_BYTES):
+            posts = sifted([collected(rows.mapInArrow(sift, nullable(rows.schema)))], heights)
         found, seqs = tops(posts, heights), posts["seq"].fill_null(0).to_numpy()
         shown = [at for (_, pile), rows in found.items() if pile != s.NEWEST for at in rows]
         whole = posts.take(pa.array(shown, pa.int64()))
-        offers = self._offers(whole.filter(whole["suggested"])["name"].to_pylist())
-        listed = _tuples(posts.filter(posts["seq"].is_valid()), _LISTED)
-        entries = {
-            row[3]: s.Entry(Post(row[0], row[2], group_size=row[1]), *row[2:]) for row in listed
-        }
+        offers = self._offers(whole["suggested_for"].drop_null().to_pylist())
         cells = [
             s.Cell(*row) for row in _tuples(posts.filter(posts["posts"].is_valid()), s.Cell._fields)
         ]
         piles = {key: seqs[rows].tolist() for key, rows in found.items()}
-        return s.Survey(cells, entries | self._fetched(whole, offers), piles)
+        oldest = {who: some[-1] for (who, pile), some in piles.items() if pile == s.NEWEST and some}
+        return s.Survey(cells, self._fetched(whole, offers, oldest), piles)
 
     def _table(self, name: str, columns: str) -> DataFrame:
         schema = columns.format(id=self.questions.schema["id"].dataType.simpleString())
@@ -107,7 +106,7 @@ class Surveyor:
         })  # fmt: skip
 
     def _in_piles(self) -> DataFrame:
-        """Return what `sifted` takes. The sample has a pile for each `step` of the scores."""
+        """Return what `sifted` takes: no text. The sample has a pile for each `step` of scores."""
         work, pages = self.work, self.pages
         offers = work.fitted(self._table("suggestions", "id {id}, wed_score double"))
         offers = offers.groupBy("id").agg(F.max("wed_score").alias("offered"))
@@ -135,9 +134,8 @@ class Surveyor:
         piles = (
             f"if({who}, double({by}), null) as in_{pile}" for pile, (who, by) in _PILES.items()
         )
-        return rows.selectExpr(
-            *map("`{}`".format, _LISTED), *s.Cell._fields, "other", "step", *piles
-        )
+        name = "if(suggested, name, null) as suggested_for"
+        return rows.selectExpr("seq", "anchor", "other", name, "step", *s.Cell._fields, *piles)
 
     def _offers(self, names: list[str]) -> dict[str, list[Any]]:
         """Return the suggestions for these posts, the best first."""
@@ -150,8 +148,13 @@ class Surveyor:
             offers[name].append(offer)
         return offers
 
-    def _fetched(self, shown: pa.Table, offers: dict[str, list[Any]]) -> dict[int, s.Entry]:
-        """Return the `shown` posts whole, with their best candidates and what they are offered."""
+    def _fetched(
+        self, shown: pa.Table, offers: dict[str, list[Any]], oldest: dict[str, int]
+    ) -> dict[int, s.Entry]:
+        """Return the `shown` posts whole, with their best candidates and what they are offered.
+
+        Those from each audience's `oldest` seq on are only listed.
+        """
         seqs = {seq for row in _tuples(shown, ("seq", "anchor", "other")) for seq in row}
         names = {offer[0] for some in offers.values() for offer in some}
         rows = self._posts
@@ -161,12 +164,18 @@ class Surveyor:
         own = {letters(n) for n in (self.columns.id, self.columns.text, self.columns.body) if n}
         carry = [name for name in self.columns.carry if letters(name) not in own]
         cells = (F.substring(F.col("carried")[n].cast("string"), 1, _VALUE_SHOWN) for n in carry)
-        rows = rows.where("by_seq or by_name").select(
-            *_LISTED, *_CALL, *COLUMNS, "last_7_days", "previous_7_days",
-            F.substring("body", 1, MAX_CELL + 1).alias("body"),
-            F.array(*cells).cast("array<string>").alias("values"),
-        )  # fmt: skip
-        found = collected(rows).to_pylist()
+        more = {name: F.col(name) for name in (*_CALL, *COLUMNS, "last_7_days", "previous_7_days")}
+        more["body"] = F.substring("body", 1, MAX_CELL + 1)
+        more["values"] = F.array(*cells).cast("array<string>")
+        listed, whole = F.lit(False), F.expr("(by_seq or by_name) <=> true")
+        for audience, seq in oldest.items():
+            ours = F.lit(True) if audience == s.EVERYONE else F.col("scope") == audience
+            listed |= ours & (F.col("seq") >= seq)
+        in_full = (F.when(whole, cell).alias(name) for name, cell in more.items())
+        posts = collected(
+            rows.where(whole | listed).select(*_LISTED, whole.alias("whole"), *in_full)
+        )
+        found = posts.filter(posts["whole"]).to_pylist()
         seq_of = {row["name"]: row["seq"] for row in found}
 
         def entry(row: dict[str, Any]) -> s.Entry:
@@ -180,7 +189,10 @@ class Surveyor:
                 described={name: row[name] for name in COLUMNS},
             )
 
-        return {row["seq"]: entry(row) for row in found}
+        return {
+            row[3]: s.Entry(Post(row[0], row[2], group_size=row[1]), *row[2:])
+            for row in _tuples(posts, _LISTED)
+        } | {row["seq"]: entry(row) for row in found}
 
 
 def _tuples(rows: pa.Table, names: tuple[str, ...]) -> Iterator[tuple[Any, ...]]:

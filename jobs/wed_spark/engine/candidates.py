@@ -28,7 +28,7 @@ from wed_spark.engine.vectors import to_matrix
 # The columns of either side. `nearest.Targets` and `nearest.Asking` explain them.
 STORED = ["scope", "seq", "self", "cell", "group", "anchor", *evidence.COLUMNS]
 ASKING = ["scope", "seq", "limit", "self", "since", "until", *evidence.COLUMNS]
-_WAYS = ("by_vector", "by_time", "by_words")
+WAYS = ("by_vector", "by_time", "by_words")
 Candidates = NDArray[Any]  # an entry a pair; they travel between Spark's tasks as bytes
 CANDIDATE = np.dtype(
     [
@@ -36,7 +36,7 @@ CANDIDATE = np.dtype(
         ("b", "<i8"),
         ("group", "<i8"),  # the seq of the first in b's group
         ("anchor", "<i8"),  # of the post that b is a duplicate of, or its own
-        *((way, "<f4") for way in _WAYS),  # -inf if it was not found in that way
+        *((way, "<f4") for way in WAYS),  # -inf if it was not found in that way
         ("nearness", "<f4"),
     ]
 )
@@ -171,7 +171,7 @@ class Shelf:
         ]
         keys = distinct(*(a << 32 | b for _, a, b, _ in found))
         pairs = np.zeros(len(keys), CANDIDATE)
-        for way in _WAYS:
+        for way in WAYS:
             pairs[way] = -np.inf
         for way, a, b, values in found:
             pairs[way][keys.searchsorted(a << 32 | b)] = values
@@ -249,7 +249,7 @@ def merged(pairs: Candidates, depth: Depth) -> Candidates:
     """Of the candidates from several shelves, keep those that one shelf of all would give."""
     lists = 2 * np.unique(pairs["a"], return_inverse=True)[1] + (pairs["b"] != pairs["group"])
     kept = np.zeros(len(pairs), bool)
-    for way in _WAYS:
+    for way in WAYS:
         some = np.flatnonzero(np.isfinite(pairs[way]))
         kept[some[best_of(lists[some], pairs[way][some], pairs["b"][some], depth.most)]] = True
     return pairs[kept]

@@ -76,6 +76,13 @@ class Tenant:
             kept = np.sort(kept[np.argsort(-np.abs(self.counts[kept]), kind="stable")[:most]])
         return replace(self, terms=self.terms[kept], counts=self.counts[kept])
 
+    def contenders(self, share: float, most: int = _MOST_TERMS) -> "Tenant":
+        """Of such a share of the `part`s, keep the terms that may be among the commonest of all.
+
+        A hash deals those out evenly, so the chance that one is lost is under 1e-100.
+        """
+        return self.commonest(min(most, round(1.5 * share * most) + 1_000))
+
     def bounded(self) -> "Tenant":
         """Keep as many terms as a tenant of this size may."""
         most = min(_TERMS_AT_FIRST + _TERMS_A_POST * self.posts, _MOST_TERMS)

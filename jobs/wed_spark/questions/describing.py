@@ -67,9 +67,12 @@ class Describer:
 
         def add_up(batches: Batches) -> Iterator[pa.RecordBatch]:
             sums: dict[str, Tenant] = {}
+            own: set[int] = set()
             for table in chunks(batches, _POSTS_AT_ONCE, _BYTES_AT_ONCE):
                 sums = added([*sums.items(), *from_table(table)])
-            yield from to_table((s, t.commonest()) for s, t in sums.items()).to_batches()
+                own.update(table["shard"].unique().to_pylist())
+            share = len(own) / shards
+            yield from to_table((s, t.contenders(share)) for s, t in sums.items()).to_batches()
 
         schema = from_arrow_schema(TENANTS)
         posts = self.work.spread(

@@ -21,6 +21,7 @@ from wed_spark.engine.candidates import (
     ASKING,
     CANDIDATE,
     STORED,
+    WAYS,
     Candidates,
     Queries,
     Shelf,
@@ -41,6 +42,7 @@ from wed_spark.runtime.batches import Batches, broadcast, chunks, runs_of
 from wed_spark.runtime.progress import counting
 
 BROADCAST_BYTES = 16 * 2**20
+_MOST_TERM_BYTES = 20_000  # of the longest post that is read
 _FOUND = "a long, pairs binary"  # a row a query, since rows cost Spark dear
 _SHORTLISTED = "a long, b long, group long, anchor long, nearness float"
 _FIELDS = [field.split()[0] for field in _SHORTLISTED.split(",")]
@@ -79,7 +81,9 @@ class Search:
 
         found = self._broadcast() if self.broadcasts else self._shuffled()
         found = work.spread(found, self.count, "a").sortWithinPartitions("a")
-        return work.keep(found.mapInArrow(choose, _SHORTLISTED))
+        lists = 2 * len(WAYS) * aim.depth.most * CANDIDATE.itemsize  # of kept posts, and members
+        with work.batches_of(max(lists, _MOST_TERM_BYTES + self._post_bytes)):
+            return work.keep(found.mapInArrow(choose, _SHORTLISTED))
 
     def about(self, pairs: DataFrame, count: int) -> "Search":
         """Return the search of only the queries that are `a` in so many pairs."""

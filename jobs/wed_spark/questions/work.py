@@ -22,6 +22,7 @@ from wed_spark.tables.reading import Keep
 ONE_TASK_UNDER = 5_000
 _IN_MEMORY_UNDER = 300_000
 _MAX_BROADCAST_ROWS = 2_000_000
+_BATCH_BYTES = 64 * 2**20
 # Compiling a plan takes longer than running it on a few rows.
 _INTERPRETED = {
     "spark.sql.codegen.wholeStage": "false",
@@ -59,6 +60,18 @@ class Work:
             "spark.sql.ui.explainMode": "simple",
         }
         return with_properties(self.spark, own | (_INTERPRETED if self.small else {}))
+
+    def batches_of(self, most_row_bytes: int) -> AbstractContextManager[None]:
+        """Enclose a step whose rows have a bound, so that Python's batches can go by their number.
+
+        Spark 4 would weigh a batch again after each row, at a third of the cost of sending it.
+        """
+        limits = {
+            "spark.sql.execution.arrow.maxRecordsPerBatch": max(_BATCH_BYTES // most_row_bytes, 1),
+            "spark.sql.execution.arrow.maxBytesPerBatch": 2**31 - 1,
+        }
+        theirs = any(self.spark.conf.get(name, None) for name in limits)  # the user's own stand
+        return with_properties(self.spark, {} if theirs else {n: str(v) for n, v in limits.items()})
 
     def keep(self, frame: DataFrame) -> DataFrame:
         """Compute a frame now, since it is read more than once."""

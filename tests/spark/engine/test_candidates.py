@@ -140,6 +140,18 @@ def test_counts_add_subtract_and_travel(cut):
     assert flat(tonights(whole, gone)[0]) == flat(early)
 
 
+@pytest.mark.parametrize("parts", [1, 2, 8, 40, 64])
+def test_shards_send_the_commonest_terms_of_all_and_not_many_more(parts):
+    words = np.random.default_rng(0).integers(0, 5_000, (4_000, 12))
+    texts = [" ".join(f"x{'x'.join(chr(97 + int(d)) for d in str(n))}" for n in r) for r in words]
+    posts = pa.table({"scope": [""] * len(texts), "text": texts, "body": texts[::-1]})
+    whole, most = tally(judge().scorer, posts)[""], 10_000
+    sent = [("", whole.part(n, parts).contenders(1 / parts, most)) for n in range(parts)]
+    assert len(whole.terms) > 4 * most
+    assert flat({"": added(sent)[""].commonest(most)}) == flat({"": whole.commonest(most)})
+    assert all(len(part.terms) <= 1.5 * most / parts + 1_001 for _, part in sent)
+
+
 @pytest.mark.parametrize(("more", "outgrown"), [(9, set()), (10, {"a"})])
 def test_a_tenant_is_described_afresh_once_it_has_doubled(more, outgrown):
     stored = {"a": Tenant(10, fitted_on=10), "b": Tenant(30, fitted_on=16)}
