@@ -23,14 +23,18 @@ from wed_spark.model.encoder import OK
 from wed_spark.questions.searching import Search
 from wed_spark.questions.work import nullable
 from wed_spark.runtime.batches import Batches, chunks
+from wed_spark.state.manifest import Totals
 
 _AUDIT = 2**61  # added to the seq of a post that is also searched for by brute force
 _MOST_AUDITED, _AUDIT_PRODUCTS, _FEWEST_MATCHES = 2_000, 10**9, 20
 _IS_MATCH = "duplicate and b = anchor"
 
 
-def search_of(posts: Posts, rule: Rule) -> Search:
-    """Set the pending posts against the earlier. Stored ones come before all of tonight's."""
+def search_of(posts: Posts, rule: Rule, audited: int = 0) -> Search:
+    """Set the pending posts against the earlier. Stored ones come before all of tonight's.
+
+    About so many are `audited`: searched for a second time, in every cell.
+    """
     work, bodies, own = posts.describer.work, bool(rule.columns.body), F.col("seq")
     aim = replace(
         Aim.to_merge(rule.model.spec, rule.threshold, bodies), window=rule.window or np.inf
@@ -52,21 +56,24 @@ def search_of(posts: Posts, rule: Rule) -> Search:
         "until": F.coalesce(time + reach, F.lit(np.inf)),
     }
     queries = pending.withColumns({"self": own, "limit": own, "exact": F.lit(False)} | limits)
-    if size := _audited(posts):
-        drawn = queries.where(F.pmod(F.xxhash64("key"), F.lit(posts.count)) < size)
+    if audited:
+        drawn = queries.where(F.pmod(F.xxhash64("key"), F.lit(posts.count)) < audited)
         queries = work.union(
             queries, drawn.withColumns({"seq": own + _AUDIT, "exact": F.lit(True)})
         )
     return Search(posts.describer, posts.tenants, aim, queries, posts.count, stored, bodies)
 
 
-def _audited(posts: Posts) -> int:
-    """How many pending posts to search for a second time, in every cell."""
+def audit_size(posts: Posts, before: Totals | None) -> int:
+    """Return how many posts to audit; none if, going by the state, too few would have a match."""
     large = sum(tenant.posts for tenant in posts.tenants.values() if len(tenant.centroids) > 1)
-    return large and min(posts.count // 10, _MOST_AUDITED, _AUDIT_PRODUCTS // large)
+    products = max(_AUDIT_PRODUCTS, _MOST_AUDITED * posts.count)
+    size = large and min(posts.count // 10, _MOST_AUDITED, products // large)
+    seen = before.duplicates / before.questions if before and before.questions > posts.count else 1
+    return size if size * seen >= _FEWEST_MATCHES else 0
 
 
-def audit(posts: Posts, pairs: DataFrame) -> tuple[DataFrame, dict[str, Any]]:
+def audit(posts: Posts, pairs: DataFrame, audited: int) -> tuple[DataFrame, dict[str, Any]]:
     """Take the audit's pairs out. Return the others, and the summary's `index`."""
     largest = max(posts.tenants.values(), key=lambda tenant: tenant.posts)
     index: dict[str, Any] = {
@@ -74,7 +81,7 @@ def audit(posts: Posts, pairs: DataFrame) -> tuple[DataFrame, dict[str, Any]]:
         "probes": probe_count(largest),
         "recall": None,
     }
-    if _audited(posts):
+    if audited:
         ways = [
             F.max(F.col("a") >= _AUDIT).alias("exact"),
             F.max(F.col("a") < _AUDIT).alias("found"),

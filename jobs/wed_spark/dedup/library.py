@@ -11,7 +11,7 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
 from wed_spark.dedup.decisions import in_groups
-from wed_spark.dedup.groups import Grouper, audit, search_of
+from wed_spark.dedup.groups import Grouper, search_of
 from wed_spark.dedup.job import DedupJob
 from wed_spark.dedup.outputs import wed_score
 from wed_spark.dedup.posts import Posts, described
@@ -61,8 +61,8 @@ def find_duplicates(
     rows, known = described(
         describer, numbered(work, rows, count, 1), count, tenants, scopes, [], None
     )
-    search = search_of(posts := Posts(describer, known, rows, count), rule)
-    pairs, _ = audit(posts, search.judged(search.shortlists(), "id"))
+    search = search_of(Posts(describer, known, rows, count), rule)
+    pairs = search.judged(search.shortlists(), "id")
     groups = in_groups(Grouper(search, rows).placed(pairs), None)
     return handed_over(groups.select("id", "cluster_id", wed_score().alias("wed_score")))
 

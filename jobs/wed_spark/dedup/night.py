@@ -8,7 +8,7 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from wed_spark.dedup.decisions import in_groups
-from wed_spark.dedup.groups import Grouper, audit, search_of, with_doubts
+from wed_spark.dedup.groups import Grouper, audit, audit_size, search_of, with_doubts
 from wed_spark.dedup.posts import count_and_describe
 from wed_spark.dedup.tonight import Tonight
 from wed_spark.engine.statistics import Tenants
@@ -36,6 +36,7 @@ class Night:
 def run_night(tonight: Tonight, watch: Stopwatch) -> Night:
     """Describe, search, judge and group."""
     work, rule, rulings = tonight.work, tonight.start.rule, tonight.rulings
+    before = tonight.stored.state.manifest.totals if tonight.stored else None
     with watch.step(
         "index", f"Reading {tonight.total if tonight.reread else tonight.pending:,} questions"
     ):
@@ -44,11 +45,13 @@ def run_night(tonight: Tonight, watch: Stopwatch) -> Night:
 
     with watch.step("match", "Judging the nearest posts, and grouping the matches"):
         if posts.pending is not None:
-            search = search_of(posts, rule)
-            pairs, summary["index"] = audit(posts, search.judged(search.shortlists(), "id"))
+            audited = audit_size(posts, before)
+            search = search_of(posts, rule, audited)
+            pairs = search.judged(search.shortlists(), "id")
+            pairs, summary["index"] = audit(posts, pairs, audited)
             placed = Grouper(search, posts.pending, rulings.ties).placed(pairs)
-        if rule.moved_from and tonight.stored and staying is not None:
-            merges = tonight.stored.state.manifest.totals.duplicates
+        if rule.moved_from and before and staying is not None:
+            merges = before.duplicates
             staying, doubted = with_doubts(search_of(posts, rule), staying, merges)
             summary["moved_on"] = {"from": rule.moved_from, "merges": merges, "doubted": doubted}
     if (recall := summary["index"].get("recall")) is not None and recall < _LEAST_RECALL:

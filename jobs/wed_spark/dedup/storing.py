@@ -17,10 +17,13 @@ from wed_spark.engine.statistics import to_table
 from wed_spark.questions.column_types import Types
 from wed_spark.questions.stored import segment_columns, undescribed
 from wed_spark.questions.work import Work, nullable
+from wed_spark.runtime.tasks import task_count
 from wed_spark.state.compaction import SEGMENT_ROWS, worn_segments
 from wed_spark.state.manifest import FORMAT, SHARED, File, Manifest, Segment, Totals
 from wed_spark.state.runs import fingerprint
 from wed_spark.storage.location import Location
+
+_CELLS_TOGETHER = 8
 
 
 @dataclass(frozen=True)
@@ -182,10 +185,11 @@ def _written(
 ) -> tuple[DataFrame, list[Segment]]:
     if shelf is None:
         return work.keep(rows), []
-    # Neighbours stay together, so that a search finds its candidates in few files.
-    rows = rows.coalesce(max(1, 3 * count // SEGMENT_ROWS)).sortWithinPartitions(
-        "scope", "cell", "seq"
-    )
+    # A night searches a segment at a time, and is quickest where each has whole cells.
+    tasks = task_count(work.spark, count, least=SEGMENT_ROWS // 3, most=2 * SEGMENT_ROWS // 3)
+    neighbours = "scope", F.floor(F.col("cell") / _CELLS_TOGETHER)
+    rows = work.fitted(rows) if work.small else rows.repartition(tasks, *neighbours)
+    rows = rows.sortWithinPartitions("scope", "cell", "seq")
     files, written = shelf.write(rows, SEGMENT_ROWS)
     counts = {files[0].name: count}  # the tally checks the total
     if len(files) > 1:

@@ -196,11 +196,14 @@ class Shelf:
             elif len(asking) == 1:
                 search.meet(asking, self._in(base + cells[0].astype(np.int64)))
             else:  # the nearest cells set bounds that few products in the others reach
+                here = np.zeros(cells.max() + 1, bool)
+                here[self._runs[first : self._runs.searchsorted(base + len(here))] - base] = True
                 for some in np.split(cells, [1 + cells.shape[1] // 9], axis=1):
-                    order = np.argsort(some.ravel(), kind="stable")
+                    order = np.flatnonzero(here[some])
+                    order = order[np.argsort(some.ravel()[order], kind="stable")]
                     probed, firsts = np.unique(some.ravel()[order], return_index=True)
                     visitors = np.split(asking[order // some.shape[1]], firsts[1:])
-                    for cell, rows in zip(probed.tolist(), visitors, strict=True):
+                    for cell, rows in zip(probed.tolist(), visitors, strict=False):
                         search.meet(rows, self._in([base + cell]))
                     search.found()
         return search.found()
