@@ -74,7 +74,7 @@ def _sample(root: psutil.Process, peaks: dict[str, float], cpu: dict[int, float]
         total += mb["VmHWM"]
         cpu[process.pid] = sum(process.cpu_times()[:2])
         if process is root:
-            peaks["driver"] = mb["VmHWM"]
+            peaks["driver"] = max(peaks["driver"], mb["VmHWM"])
         elif {"pyspark.daemon", "wed_spark.runtime.daemon"} & set(process.cmdline()):
             peaks["worker"] = max(peaks["worker"], mb["VmHWM"])
             peaks["own"] = max(peaks["own"], mb["RssAnon"])

@@ -1,5 +1,6 @@
 """The `wed` command, and its exit status: 0 done, 2 the user's mistake, 1 anything else."""
 
+import gc
 import os
 import sys
 import traceback
@@ -80,5 +81,6 @@ def main(*command: str) -> None:
 
     It exits only on a failure, since Databricks takes even `sys.exit(0)` for one.
     """
+    gc.set_threshold(50_000)  # or importing, and a page's posts, set off collection upon collection
     if status := run([*command, *sys.argv[1:]]):
         sys.exit(status)

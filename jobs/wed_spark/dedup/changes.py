@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
-from pyspark.sql.types import IntegralType
 
 from wed_spark.questions.names import id_key, key_of
 from wed_spark.questions.reading import with_problems
@@ -14,7 +13,6 @@ from wed_spark.questions.work import Work
 from wed_spark.state.manifest import Columns
 
 OF_A_ROW = ("new", "edited", "updated", "unchanged", "repeated", "withheld", "rejected")
-_FEW_OF_ALL = 0.1
 _TAKEN = "the id is that of another question, with other --within values"
 
 
@@ -138,8 +136,6 @@ def _against(
 ) -> DataFrame:
     key = id_key(F.col("id"), incoming.schema["id"].dataType).alias("id_key")
     extras = F.xxhash64(F.to_json(F.struct(*_extras(incoming))))
-    if not work.small and count < _FEW_OF_ALL * work.size:
-        stored = stored.where(_within_ids(incoming))
     before = stored.select(
         key, "seq", F.col("cluster_id").alias("old_cluster_id"),
         F.struct("id", "digest", "scope", extras.alias("extras")).alias("old"),
@@ -157,13 +153,6 @@ def _against(
 def _extras(rows: DataFrame) -> list[str]:
     """The columns that may change without making an edit."""
     return [name for name in ("time", "carried") if name in rows.columns]
-
-
-def _within_ids(incoming: DataFrame) -> Column:
-    """New ids mostly lie above the old, and Parquet skips the files outside a range of numbers."""
-    if not isinstance(incoming.schema["id"].dataType, IntegralType):
-        return F.lit(True)
-    return F.col("id").between(*incoming.agg(F.min("id"), F.max("id")).collect()[0])
 
 
 def _removed(

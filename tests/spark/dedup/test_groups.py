@@ -1,10 +1,15 @@
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from tests.samples import corpus
 from tests.spark.dedup.states import groups
 from wed_spark import WedError, find_duplicates
+from wed_spark.dedup.groups import audit_size
+from wed_spark.dedup.posts import Posts
+from wed_spark.engine.statistics import Tenant
+from wed_spark.state.manifest import Totals
 
 
 def test_groups_hold_against_the_kept_question_under_any_partitioning(spark, model):
@@ -50,3 +55,17 @@ def test_a_crowd_of_near_copies_is_one_group(wed, tmp_path):
     crowd = Path(__file__).with_name("near-copies.csv")
     wed("dedup", "--input", crowd, "--state", tmp_path / "state", "--model", "en-1").done()
     assert groups(tmp_path / "state") == dict.fromkeys(map(str, range(300)), "0")
+
+
+@pytest.mark.parametrize(
+    ("new", "stored", "duplicates", "audited"),
+    [
+        (5_000_000, 0, 0, 2_000),
+        (1_000, 100_000, 5_000, 0),  # which would hold five matches
+        (1_000, 100_000, 30_000, 100),
+        (90_000, 10, 0, 2_000),  # a few posts say nothing of many
+    ],
+)
+def test_a_run_checks_its_index_where_a_sample_can_tell(new, stored, duplicates, audited):
+    posts = Posts(None, {"": Tenant(new + stored, centroids=np.ones((9, 4)))}, None, new)
+    assert audit_size(posts, Totals(stored, 1, duplicates) if stored else None) == audited
