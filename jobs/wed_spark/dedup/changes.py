@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
+from pyspark.sql.types import IntegralType
 
 from wed_spark.questions.names import id_key, key_of
 from wed_spark.questions.reading import with_problems
@@ -13,6 +14,7 @@ from wed_spark.questions.work import Work
 from wed_spark.state.manifest import Columns
 
 OF_A_ROW = ("new", "edited", "updated", "unchanged", "repeated", "withheld", "rejected")
+_FEW_OF_ALL = 0.1
 _TAKEN = "the id is that of another question, with other --within values"
 
 
@@ -112,7 +114,8 @@ def content_of(stored: DataFrame, reason: Column) -> DataFrame:
 def _with_reasons(
     work: Work, incoming: DataFrame, count: int, stored: DataFrame | None, remove: DataFrame | None
 ) -> DataFrame:
-    kind, rows = incoming.schema["id"].dataType, with_problems(work.fitted(incoming))
+    kind = incoming.schema["id"].dataType
+    rows = with_problems(work.spread(incoming, count, id_key(F.col("id"), kind)))
     # A removed id comes first, or its texts would be written to rejected/.
     reason = F.when(F.lit(False), "")
     if remove is not None:
@@ -136,13 +139,15 @@ def _against(
 ) -> DataFrame:
     key = id_key(F.col("id"), incoming.schema["id"].dataType).alias("id_key")
     extras = F.xxhash64(F.to_json(F.struct(*_extras(incoming))))
+    if not work.small and count < _FEW_OF_ALL * work.size:
+        stored = stored.where(_within_ids(incoming))
     before = stored.select(
         key, "seq", F.col("cluster_id").alias("old_cluster_id"),
         F.struct("id", "digest", "scope", extras.alias("extras")).alias("old"),
     )  # fmt: skip
     if not work.small:  # only the stored questions that tonight names are shuffled
         before = before.join(work.lookup(incoming.select(key), count), "id_key", "left_semi")
-    rows = rows.join(work.lookup(before, count) if work.small else before, "id_key", "left")
+    rows = rows.join(work.lookup(before, 10 * count), "id_key", "left")
     edited, moved = (F.col(name) != F.col(f"old.{name}") for name in ("digest", "scope"))
     rows = rows.withColumn("problem", F.coalesce("problem", F.when(edited & moved, _TAKEN)))
     reason = reason.when(F.col("seq").isNull(), "new").when(edited | moved, "edited")
@@ -153,6 +158,13 @@ def _against(
 def _extras(rows: DataFrame) -> list[str]:
     """The columns that may change without making an edit."""
     return [name for name in ("time", "carried") if name in rows.columns]
+
+
+def _within_ids(incoming: DataFrame) -> Column:
+    """New ids mostly lie above the old, and Parquet skips the files outside a range of numbers."""
+    if not isinstance(incoming.schema["id"].dataType, IntegralType):
+        return F.lit(True)
+    return F.col("id").between(*incoming.agg(F.min("id"), F.max("id")).collect()[0])
 
 
 def _removed(

@@ -86,7 +86,10 @@ class Surveyor:
         return id_key(F.col(column), self.questions.schema["id"].dataType).cast("string")
 
     @cached_property
-    def _posts(self) -> DataFrame:
+    def _named(self) -> DataFrame:
+        return self.work.fitted(self.questions).withColumn("name", self._name("id"))
+
+    def _with_places(self, posts: DataFrame) -> DataFrame:
         """Copies, and the members of a format 1 state, have no `near`."""
         bands, work = self.pages.bands, self.work
         counts = "size long, last_7_days long, previous_7_days long"
@@ -95,8 +98,7 @@ class Surveyor:
         bar = F.least(
             F.floor((F.col("score") - bands.threshold) / bands.width), F.lit(bands.stop - 1)
         )
-        return work.fitted(self.questions).join(groups, "cluster_id", "left").withColumns({
-            "name": self._name("id"),
+        return posts.join(groups, "cluster_id", "left").withColumns({
             "group": self._name("cluster_id"),
             "size": F.expr("coalesce(size, 1)"),
             "label": F.expr("left(coalesce(nullif(trim(text), ''), subject, ''), 160)"),
@@ -110,7 +112,7 @@ class Surveyor:
         work, pages = self.work, self.pages
         offers = work.fitted(self._table("suggestions", "id {id}, wed_score double"))
         offers = offers.groupBy("id").agg(F.max("wed_score").alias("offered"))
-        rows = self._posts.join(work.lookup(offers, work.size), "id", "left")
+        rows = self._with_places(self._named).join(work.lookup(offers, work.size), "id", "left")
         named = {id: False for decision in pages.decisions for id in decision[:2]}
         named |= {id: True for decision in pages.measured for id in decision[:2]}
         if named:
@@ -157,7 +159,7 @@ class Surveyor:
         """
         seqs = {seq for row in _tuples(shown, ("seq", "anchor", "other")) for seq in row}
         names = {offer[0] for some in offers.values() for offer in some}
-        rows = self._posts
+        rows = self._named
         for key, values, kind in (("seq", seqs - {None}, "long"), ("name", names, "string")):
             marks = self.work.listed([(v, True) for v in values], f"{key} {kind}, by_{key} boolean")
             rows = rows.join(marks, key, "left")
@@ -172,9 +174,8 @@ class Surveyor:
             ours = F.lit(True) if audience == s.EVERYONE else F.col("scope") == audience
             listed |= ours & (F.col("seq") >= seq)
         in_full = (F.when(whole, cell).alias(name) for name, cell in more.items())
-        posts = collected(
-            rows.where(whole | listed).select(*_LISTED, whole.alias("whole"), *in_full)
-        )
+        rows = self._with_places(rows.where(whole | listed))
+        posts = collected(rows.select(*_LISTED, whole.alias("whole"), *in_full))
         found = posts.filter(posts["whole"]).to_pylist()
         seq_of = {row["name"]: row["seq"] for row in found}
 

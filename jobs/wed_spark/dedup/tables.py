@@ -21,10 +21,7 @@ def groups(work: Work, questions: DataFrame, count: int, newest: float | None) -
     """
     heads = questions.where(F.col("seq") != F.col("cluster")).select("cluster").distinct()
     rows = questions.join(work.lookup(heads, count), "cluster", "left_semi")
-    cells = [
-        F.max(F.when(F.col("id") == F.col("best_id"), F.col("text"))).alias("best_text"),
-        F.count("*").alias("size"),
-    ]
+    cells = [F.count("*").alias("size")]
     if newest is not None:
         weeks = F.floor((F.lit(newest) - F.col("time")) / _WEEK)
         cells += [
@@ -33,7 +30,11 @@ def groups(work: Work, questions: DataFrame, count: int, newest: float | None) -
             F.count(F.when(weeks == 0, 1)).alias("last_7_days"),
             F.count(F.when(weeks == 1, 1)).alias("previous_7_days"),
         ]
-    return rows.groupBy("cluster_id", "best_id").agg(*cells)
+    # The text is joined afterwards, since Spark would sort every member's to aggregate it.
+    sizes = rows.groupBy("cluster").agg(*cells)
+    best = questions.where(F.col("id") == F.col("best_id"))
+    best = best.select("cluster", "cluster_id", "best_id", F.col("text").alias("best_text"))
+    return best.join(work.lookup(sizes, count), "cluster").drop("cluster")
 
 
 def kept(questions: DataFrame, columns: Columns) -> DataFrame:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import pyarrow as pa
-from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import to_arrow_schema
 from pyspark.sql.types import StructType
@@ -92,7 +92,7 @@ class Work:
         """Return how many tasks so many questions deserve."""
         return 1 if self.small else task_count(self.spark, rows, least=500, most=125_000)
 
-    def spread(self, frame: DataFrame, rows: int, by: str) -> DataFrame:
+    def spread(self, frame: DataFrame, rows: int, by: Column | str) -> DataFrame:
         """Share rows out. Spark goes by bytes, and would give few but costly ones to one core."""
         return self.fitted(frame) if self.small else frame.repartition(self.tasks(rows), by)
 
