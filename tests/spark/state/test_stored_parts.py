@@ -1,5 +1,6 @@
 import random
 import shutil
+from dataclasses import replace
 
 import pytest
 from hypothesis import given
@@ -75,6 +76,13 @@ def test_any_one_file_lost_or_cut_gives_the_same_groups_or_is_named(name, tmp_pa
                 refusals += 1
             file.write_bytes(content)
     assert refusals >= 9
+
+
+def test_a_list_of_dropped_rows_without_its_columns_is_damage(tmp_path):
+    state = latest_state(ArrowPlace.of(shutil.copytree(GOLDEN / "state-3", tmp_path / "state")))
+    segment = state.manifest.segments[0]  # sound Parquet, but it has no column `file`
+    with pytest.raises(WedError, match=f"damaged: .*{segment.name}"):
+        read_segments(replace(state, manifest=replace(state.manifest, dropped=segment)))
 
 
 def test_the_stored_state_of_format_3_is_searched_by_its_own_descriptions():
