@@ -145,8 +145,9 @@ def _against(
         key, "seq", F.col("cluster_id").alias("old_cluster_id"),
         F.struct("id", "digest", "scope", extras.alias("extras")).alias("old"),
     )  # fmt: skip
-    if not work.small:  # only the stored questions that tonight names are shuffled
+    if not work.small:  # only the stored questions that tonight names are moved
         before = before.join(work.lookup(incoming.select(key), count), "id_key", "left_semi")
+    # These rows are wide, so fewer of them fit a broadcast.
     rows = rows.join(work.lookup(before, 10 * count), "id_key", "left")
     edited, moved = (F.col(name) != F.col(f"old.{name}") for name in ("digest", "scope"))
     rows = rows.withColumn("problem", F.coalesce("problem", F.when(edited & moved, _TAKEN)))

@@ -27,6 +27,7 @@ from wed_spark.state.manifest import Totals
 
 _AUDIT = 2**61  # added to the seq of a post that is also searched for by brute force
 _MOST_AUDITED, _AUDIT_PRODUCTS, _FEWEST_MATCHES = 2_000, 10**9, 20
+_AUDIT_PRODUCTS_A_POST = 2_000  # a large run may spend so many on its audit
 _IS_MATCH = "duplicate and b = anchor"
 
 
@@ -67,7 +68,7 @@ def search_of(posts: Posts, rule: Rule, audited: int = 0) -> Search:
 def audit_size(posts: Posts, before: Totals | None) -> int:
     """Return how many posts to audit; none if, going by the state, too few would have a match."""
     large = sum(tenant.posts for tenant in posts.tenants.values() if len(tenant.centroids) > 1)
-    products = max(_AUDIT_PRODUCTS, _MOST_AUDITED * posts.count)
+    products = max(_AUDIT_PRODUCTS, _AUDIT_PRODUCTS_A_POST * posts.count)
     size = large and min(posts.count // 10, _MOST_AUDITED, products // large)
     seen = before.duplicates / before.questions if before and before.questions > posts.count else 1
     return size if size * seen >= _FEWEST_MATCHES else 0

@@ -89,16 +89,19 @@ class Surveyor:
     def _named(self) -> DataFrame:
         return self.work.fitted(self.questions).withColumn("name", self._name("id"))
 
-    def _with_places(self, posts: DataFrame) -> DataFrame:
-        """Copies, and the members of a format 1 state, have no `near`."""
-        bands, work = self.pages.bands, self.work
+    @cached_property
+    def _groups(self) -> DataFrame:
         counts = "size long, last_7_days long, previous_7_days long"
         groups = self._table("groups", "cluster_id {id}, best_id {id}, " + counts)
-        groups = work.lookup(groups, self.pages.summary["groups"])
+        return self.work.lookup(groups, self.pages.summary["groups"])
+
+    def _with_places(self, posts: DataFrame) -> DataFrame:
+        """Copies, and the members of a format 1 state, have no `near`."""
+        bands = self.pages.bands
         bar = F.least(
             F.floor((F.col("score") - bands.threshold) / bands.width), F.lit(bands.stop - 1)
         )
-        return posts.join(groups, "cluster_id", "left").withColumns({
+        return posts.join(self._groups, "cluster_id", "left").withColumns({
             "group": self._name("cluster_id"),
             "size": F.expr("coalesce(size, 1)"),
             "label": F.expr("left(coalesce(nullif(trim(text), ''), subject, ''), 160)"),

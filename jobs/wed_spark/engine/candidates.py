@@ -202,8 +202,8 @@ class Shelf:
                     order = np.flatnonzero(here[some])
                     order = order[np.argsort(some.ravel()[order], kind="stable")]
                     probed, firsts = np.unique(some.ravel()[order], return_index=True)
-                    visitors = np.split(asking[order // some.shape[1]], firsts[1:])
-                    for cell, rows in zip(probed.tolist(), visitors, strict=False):
+                    visitors = np.split(asking[order // some.shape[1]], firsts)[1:]
+                    for cell, rows in zip(probed.tolist(), visitors, strict=True):
                         search.meet(rows, self._in([base + cell]))
                     search.found()
         return search.found()
